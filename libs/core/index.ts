@@ -1,4 +1,5 @@
 export * from './artifact.ts';
+export * from './budget.ts';
 export * from './call-options.ts';
 export * from './code-agent.ts';
 export * from './compaction.ts';
@@ -21,6 +22,7 @@ export * from './remote-peer.ts';
 export * from './requests.ts';
 export * from './rewind.ts';
 export * from './state.ts';
+export * from './tenant-settings.ts';
 export * from './tenant.ts';
 export * from './tool-entry.ts';
 export * from './tool.ts';

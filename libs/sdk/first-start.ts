@@ -10,7 +10,12 @@ const EXAMPLES = ['assistant', 'writer', 'panel'];
 /** Makes the tenant `default` and the example agents. Returns its key, to the one process that made it. */
 export async function setUpDefaultTenant({ tenants, agents, logger }: Service): Promise<string | undefined> {
   const made = await tenants
-    .create(DEFAULT_TENANT, { providers: ['*'], tools: ['*'], agents: ['*'], egress: [] })
+    .create({
+      id: DEFAULT_TENANT,
+      grants: { providers: ['*'], tools: ['*'], agents: ['*'], egress: [] },
+      budget: {},
+      limits: {},
+    })
     .catch((error: unknown) => {
       if (!hasCode(error, 'tenant_exists')) throw error;
     });

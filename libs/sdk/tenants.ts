@@ -1,4 +1,5 @@
-import { type Grants, KeelsonError, notFound, type Page, type Tenant } from '#core';
+import { KeelsonError, notFound, type Page } from '#core';
+import type { CreatedTenant, NewTenant, SettingsChanges, TenantChanges, TenantRecord } from '#core/api/tenants';
 import { assertEgressRules } from '#platform/egress';
 import type { PageRequest } from '#store/paging';
 import type { StoredKey, SystemStore } from '#store/system-store';
@@ -15,7 +16,7 @@ export function hashOfKey(apiKey: string): string {
 
 /** The operator's side: tenants, their grants and their keys. */
 export class Tenants {
-  private readonly cache = new FreshCache<Tenant>(10_000);
+  private readonly cache = new FreshCache<TenantRecord>(10_000);
 
   /** `defaultEgress` is what the configuration grants to the tenant `default`. */
   constructor(
@@ -26,33 +27,31 @@ export class Tenants {
   }
 
   /** With the grants that are in force. */
-  get(id: string): Promise<Tenant> {
+  get(id: string): Promise<TenantRecord> {
     return this.cache.get(`${id}/`, async () => {
-      const { grants } = await this.stored(id);
-      return {
-        id,
-        grants: id === DEFAULT_TENANT ? { ...grants, egress: [...grants.egress, ...this.defaultEgress] } : grants,
-      };
+      const tenant = await this.stored(id);
+      if (id === DEFAULT_TENANT) tenant.grants.egress.push(...this.defaultEgress);
+      return tenant;
     });
   }
 
-  list(page: PageRequest): Promise<Page<Tenant>> {
-    return this.system.listTenants(page);
+  list(page: PageRequest): Promise<Page<TenantRecord>> {
+    return this.system.tenants.list(page);
   }
 
-  async create(id: string, grants: Grants): Promise<{ id: string; apiKey: string }> {
-    assertEgressRules(grants.egress);
+  async create(tenant: NewTenant): Promise<CreatedTenant> {
+    assertEgressRules(tenant.grants.egress);
     const { apiKey, stored } = newKey();
-    if (!(await this.system.createTenant({ id, grants }, stored))) {
-      throw new KeelsonError('tenant_exists', `There is already a tenant "${id}".`);
+    if (!(await this.system.tenants.create(tenant, stored))) {
+      throw new KeelsonError('tenant_exists', `There is already a tenant "${tenant.id}".`);
     }
-    return { id, apiKey };
+    return { id: tenant.id, apiKey };
   }
 
-  /** Each list that is given replaces the one before. */
-  async grant(id: string, changes: Partial<Grants>): Promise<Tenant> {
-    assertEgressRules(changes.egress ?? []);
-    await this.system.changeGrants(id, changes);
+  /** This process sees the change at once; the others within a second. */
+  async change(id: string, changes: TenantChanges & { settings?: SettingsChanges }): Promise<TenantRecord> {
+    assertEgressRules(changes.grants?.egress ?? []);
+    await this.system.tenants.change(id, changes);
     this.cache.forget(`${id}/`);
     return this.get(id);
   }
@@ -73,8 +72,8 @@ export class Tenants {
     if (!(await this.system.deleteKey(tenant, id))) throw notFound('key', id);
   }
 
-  private async stored(id: string): Promise<Tenant> {
-    const tenant = await this.system.findTenant(id);
+  private async stored(id: string): Promise<TenantRecord> {
+    const tenant = await this.system.tenants.find(id);
     if (!tenant) throw notFound('tenant', id);
     return tenant;
   }

@@ -1,9 +1,8 @@
-import type { Grants, Page, Tenant } from '#core';
 import type { Database } from './database.ts';
-import { type PageRequest, toPage } from './paging.ts';
 import { type StoredPause, toStoredPause } from './pauses.ts';
 import { type Session, sessionJson } from './session.ts';
 import { deleteTemporary } from './temporary-sessions.ts';
+import { TenantDirectory } from './tenants.ts';
 
 export interface StoredKey {
   id: string;
@@ -35,7 +34,11 @@ const SWEEP = {
 
 /** The few queries that cross tenants. Nothing that handles a tenant's request may import this. */
 export class SystemStore {
-  constructor(private readonly db: Database) {}
+  readonly tenants: TenantDirectory;
+
+  constructor(private readonly db: Database) {
+    this.tenants = new TenantDirectory(db);
+  }
 
   /** Returns the setting's value, which is `value` unless it had one. */
   async settle(name: string, value: string): Promise<string> {
@@ -48,16 +51,6 @@ export class SystemStore {
 
   async ping(): Promise<void> {
     await this.db.query('SELECT 1');
-  }
-
-  /** Returns false if the id is taken. */
-  async createTenant({ id, grants }: Tenant, key: StoredKey): Promise<boolean> {
-    const rows = await this.db.query(
-      `WITH made AS (INSERT INTO tenants (id, grants) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING id)
-       INSERT INTO api_keys (tenant, id, hash) SELECT id, $3, $4 FROM made RETURNING id`,
-      [id, JSON.stringify(grants), key.id, key.hash],
-    );
-    return rows.length > 0;
   }
 
   async addKey(tenant: string, key: StoredKey): Promise<void> {
@@ -81,26 +74,6 @@ export class SystemStore {
   async hasKey(tenant: string, id: string): Promise<boolean> {
     const text = 'SELECT FROM api_keys WHERE tenant = $1 AND id = $2';
     return (await this.db.query({ name: 'has_key', text }, [tenant, id])).length > 0;
-  }
-
-  async findTenant(id: string): Promise<Tenant | undefined> {
-    const text = 'SELECT id, grants FROM tenants WHERE id = $1';
-    return (await this.db.query<{ id: string; grants: string }>({ name: 'find_tenant', text }, [id])).map(toTenant)[0];
-  }
-
-  /** In one statement, so that a change to one list cannot undo another's. */
-  async changeGrants(id: string, changes: Partial<Grants>): Promise<void> {
-    const text = 'UPDATE tenants SET grants = (grants::jsonb || $2::jsonb)::text WHERE id = $1';
-    await this.db.query(text, [id, JSON.stringify(changes)]);
-  }
-
-  async listTenants({ limit, cursor }: PageRequest): Promise<Page<Tenant>> {
-    const rows = await this.db.prisma.tenant.findMany({
-      where: { id: { gt: cursor } },
-      orderBy: { id: 'asc' },
-      take: limit + 1,
-    });
-    return toPage(rows, limit, (row) => row.id, toTenant);
   }
 
   async due(limit: number): Promise<Due> {
@@ -132,8 +105,4 @@ export class SystemStore {
     );
     return rows.map((row) => row.seq);
   }
-}
-
-function toTenant(row: { id: string; grants: string }): Tenant {
-  return { id: row.id, grants: JSON.parse(row.grants) as Grants };
 }

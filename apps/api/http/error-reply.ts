@@ -14,6 +14,7 @@ export interface ErrorReply {
 const STATUS: Record<string, number> = {
   unauthorized: 401,
   forbidden: 403,
+  tenant_suspended: 403,
   model_not_found: 404,
   not_found: 404,
   request_timeout: 408,
@@ -28,7 +29,10 @@ const STATUS: Record<string, number> = {
   quota_exceeded: 413,
   too_large: 413,
   upgrade_required: 426,
+  budget_exceeded: 429,
   queue_full: 429,
+  rate_limited: 429,
+  too_many_runs: 429,
   headers_too_large: 431,
   shutting_down: 503,
   unavailable: 503,

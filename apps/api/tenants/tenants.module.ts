@@ -1,29 +1,14 @@
 import { Body, Controller, Delete, Get, Module, Patch, Post, Query } from '@nestjs/common';
-import { Grants, Name, type Page, type Tenant } from '#core';
+import type { Page } from '#core';
+import { CreatedTenant, NewTenant, TenantChanges, TenantRecord } from '#core/api/tenants';
 import { Catalog } from '#sdk/catalog';
 import { Tenants } from '#sdk/tenants';
 import { z } from 'zod';
 import { IdParam, NameParam, NoFields, PageQuery } from '../http/parameters.ts';
 import { API, Route } from '../http/route.ts';
 import { pageOf } from '../reference/shapes.ts';
+import { SettingsController } from './settings.controller.ts';
 
-const NewTenant = z
-  .strictObject({ id: Name, grants: Grants.prefault({}) })
-  .meta({ example: { id: 'acme', grants: { providers: ['*'] } } });
-const { providers, tools, agents, egress } = Grants.shape;
-const TenantChanges = z.strictObject({
-  grants: z
-    .strictObject({
-      providers: providers.unwrap(),
-      tools: tools.unwrap(),
-      agents: agents.unwrap(),
-      egress: egress.unwrap(),
-    })
-    .partial()
-    .default({})
-    .describe('Each list that is given replaces the one before.'),
-});
-const TenantShape = z.object({ id: Name, grants: Grants });
 const NewKey = z.object({ id: z.string(), apiKey: z.string().describe('Shown only this once.') });
 
 @Controller(`${API}/tenants`)
@@ -34,30 +19,30 @@ class TenantsController {
   ) {}
 
   @Post()
-  @Route('admin', 'Create a tenant and its first key', { returns: NewKey })
-  create(@Body({ schema: NewTenant }) { id, grants }: z.infer<typeof NewTenant>): Promise<z.infer<typeof NewKey>> {
-    return this.tenants.create(id, grants);
+  @Route('admin', 'Create a tenant and its first key', { returns: CreatedTenant })
+  create(@Body({ schema: NewTenant }) tenant: NewTenant): Promise<CreatedTenant> {
+    return this.tenants.create(tenant);
   }
 
   @Get()
-  @Route('admin', 'List tenants', { returns: pageOf(TenantShape) })
-  list(@Query({ schema: PageQuery }) page: PageQuery): Promise<Page<Tenant>> {
+  @Route('admin', 'List tenants', { returns: pageOf(TenantRecord) })
+  list(@Query({ schema: PageQuery }) page: PageQuery): Promise<Page<TenantRecord>> {
     return this.tenants.list(page);
   }
 
   @Get(':id')
-  @Route('admin', 'Read a tenant', { returns: TenantShape })
-  get(@NameParam('id') id: string): Promise<Tenant> {
+  @Route('admin', 'Read a tenant', { returns: TenantRecord })
+  get(@NameParam('id') id: string): Promise<TenantRecord> {
     return this.tenants.get(id);
   }
 
   @Patch(':id')
-  @Route('admin', "Change a tenant's grants", { returns: TenantShape })
+  @Route('admin', "Change a tenant's grants, budget or limits, or suspend it", { returns: TenantRecord })
   async change(
     @NameParam('id') id: string,
-    @Body({ schema: TenantChanges }) { grants }: z.infer<typeof TenantChanges>,
-  ): Promise<Tenant> {
-    const tenant = await this.tenants.grant(id, grants);
+    @Body({ schema: TenantChanges }) changes: TenantChanges,
+  ): Promise<TenantRecord> {
+    const tenant = await this.tenants.change(id, changes);
     this.catalog.forget(id);
     return tenant;
   }
@@ -82,5 +67,5 @@ class TenantsController {
   }
 }
 
-@Module({ controllers: [TenantsController] })
+@Module({ controllers: [TenantsController, SettingsController] })
 export class TenantsModule {}

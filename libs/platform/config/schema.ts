@@ -1,5 +1,6 @@
 import envPaths from 'env-paths';
 import { z } from 'zod';
+import { Origin } from '#core';
 import { a2aConfigShape } from './a2a-config.ts';
 import { contextConfigShape } from './context-config.ts';
 import { modelConfigShape } from './model-config.ts';
@@ -23,15 +24,6 @@ function seconds(fallback: number, description: string): z.ZodDefault<z.ZodType<
 const Key = z.string().min(MIN_KEY_LENGTH, `Use ${MIN_KEY_LENGTH} or more characters, as from: openssl rand -hex 32`);
 const PostgresUrl = z.string().regex(/^postgres(ql)?:\/\//, 'Use a URL like postgres://user:password@host/database');
 const HttpUrl = z.url({ protocol: /^https?$/, error: 'Use a URL that starts with http:// or https://' });
-
-/** Browsers send an origin in lower case and with no slash at its end, and it is compared as text. */
-const Origin = z
-  .string()
-  .refine(
-    (text) => text === '*' || (/^[a-z][a-z\d+.-]*:\/\/[^/?#*]+\/?$/i.test(text) && URL.canParse(text)),
-    'Use "*" or an origin with no path, like https://app.example.com',
-  )
-  .overwrite((text) => text.toLowerCase().replace(/\/$/, ''));
 
 const Server = z.strictObject({
   host: z.string().min(1).default('127.0.0.1').describe('The address to listen on. "0.0.0.0" is every interface.'),
@@ -90,6 +82,9 @@ const Limits = z.strictObject({
   agent_nodes: count(4096, 'The agents in one tree.'),
   model_calls_per_run: count(2000, 'The model calls of one run.'),
   queued_messages: count(100, 'The messages that wait for one busy session.'),
+  live_runs: count(5000, 'The runs of one tenant that are at work at once, unless its own limits say otherwise.'),
+  requests_per_minute: count(120_000, 'The requests of one tenant, unless its own limits say otherwise.'),
+  user_requests_per_minute: count(600, "The requests of one end user, unless the tenant's limits say otherwise."),
   tasks_per_tenant: count(32, 'The tasks of one tenant that run at once.'),
   skills_per_tenant: count(200, 'The skills that one tenant has uploaded.'),
   skill_files: count(500, 'The files of one uploaded skill.'),
