@@ -1,12 +1,12 @@
 import { describe, expect, test } from '@jest/globals';
 import { finished, STARTED, startPeers } from './support/ag-ui-peer.ts';
-import { furnish, type Request, requestsFor } from './support/belongings.ts';
 import { Client, until } from './support/client.ts';
 import { documentOf } from './support/api-documents.ts';
 import { startSite } from './support/loopback-site.ts';
 import { says, startMcp } from './support/mcp-servers.ts';
 import { call, calling } from './support/puppets.ts';
 import { readReference } from './support/reference.ts';
+import { furnish, type Request } from './support/route-walk.ts';
 import { query } from './support/services.ts';
 import { skillMd } from './support/skill-files.ts';
 import { startWorld } from './support/world.ts';
@@ -58,13 +58,12 @@ describe('on every route', () => {
   test("nobody reads or changes what is another tenant's or another user's", async () => {
     const own = await furnish(world, 'owner', SETUP, DATA);
     const neighbour = await furnish(world, 'neighbour', 'theirsetup', 'theirdata');
-    const requests = requestsFor(own);
+    const { requests } = own;
     expect(new Set(requests.map(({ route }) => route))).toEqual(
       new Set(operations.map(({ method, path }) => `${method} ${path}`)),
     );
     const owner = (request: Request) => (takes(request).includes('admin') ? admin : own.api);
-    // The list of all the tenant's sessions grows when its other users talk to an agent.
-    const reads = requests.filter(({ method, path }) => method === 'GET' && path !== '/sessions');
+    const reads = requests.filter(({ method, varies }) => method === 'GET' && !varies);
     const before = await walk(reads, owner);
     for (const marker of [SETUP, DATA]) expect(JSON.stringify(before)).toContain(marker);
 
@@ -77,8 +76,7 @@ describe('on every route', () => {
       // By now it has deleted its own things of the same names.
       'another tenant, again': neighbour.api,
     };
-    // A link is a credential, which a stranger can only guess.
-    const theirs = requestsFor({ ...own, link: own.link.slice(0, -4) });
+    const theirs = requests.map((request) => ({ ...request, ...request.guess }));
     for (const [who, client] of Object.entries(strangers)) {
       const leaks = (await walk(theirs, () => client)).filter(({ text }) => text.includes('marked'));
       expect([who, leaks]).toEqual([who, []]);
@@ -95,7 +93,7 @@ describe('on every route', () => {
   test('an end user gets their own data, and nothing that the tenant has set up', async () => {
     const own = await furnish(world, 'shop', SETUP, DATA);
     const hooks = `/agents/desk/a2a/tasks/${own.asked}/pushNotificationConfigs`;
-    const replies = await walk(requestsFor(own), () => own.ann);
+    const replies = await walk(own.requests, () => own.ann);
     expect(replies.filter(({ text }) => text.includes(DATA)).length).toBeGreaterThan(20);
     expect(replies.filter(({ text }) => text.includes(SETUP))).toEqual([]);
     expect((await own.api.ok('GET', hooks)).configs).toMatchObject([own.receiver]);
@@ -111,7 +109,7 @@ describe('on every route', () => {
       await own.api.agent({ type: 'llm', model: `${SETUP}/m`, endUsers: true }, name);
     await own.api.ok('DELETE', `/providers/${SETUP}`);
     expect((await own.api.send('POST', '/sessions/chat/run', { newMessage: 'go' })).body.error).toContain(SETUP);
-    const replies = await walk(requestsFor(own), () => own.ann);
+    const replies = await walk(own.requests, () => own.ann);
     expect(replies.filter(({ text }) => text.includes(SETUP))).toEqual([]);
   }, 60_000);
 });
