@@ -32,7 +32,7 @@ export default {
     rule('nest-stays-in-apps', '^libs/', { path: '^node_modules/@nestjs/' }),
     rule('apps-go-through-the-sdk', '^apps/', {
       path: '^libs/',
-      pathNot: libraries(['sdk', 'runtime', 'protocols', 'platform', 'core']),
+      pathNot: libraries(['client', 'sdk', 'runtime', 'protocols', 'platform', 'core']),
     }),
     rule('apps-take-only-types-from-runtime', '^apps/', { path: '^libs/runtime/', dependencyTypesNot: ['type-only'] }),
     rule('api-is-scoped-to-a-tenant', '^apps/api/', { path: '^libs/store/system-store\\.ts$' }),

@@ -1,4 +1,5 @@
 import { isJsonObject, type Json, type Model, type ModelRequest, renderJson, textOf } from '#core';
+import { parseJson } from '../json-text.ts';
 import { perform, type ScriptedTurn } from './scripted-model.ts';
 
 const NOTICE =
@@ -18,6 +19,12 @@ function turnFor({ messages, tools, outputSchema }: ModelRequest): ScriptedTurn 
   const said = textOf(last).slice(0, SEARCHED_LENGTH);
   const has = (name: string): boolean => results.length === 0 && tools.some((tool) => tool.name === name);
 
+  // "Call NAME with {…}" lets a developer try a tool of their own.
+  const named = tools.find(({ name }) => name === /\bcall +([\w-]+)/i.exec(said)?.[1]);
+  if (named && has(named.name)) {
+    const args = parseJson(said.slice(said.indexOf('{'), said.lastIndexOf('}') + 1)) ?? sampleOf(named.inputSchema);
+    return { calls: [{ name: named.name, args: isJsonObject(args) ? args : {} }] };
+  }
   const expression = arithmeticIn(said);
   if (expression && has('calculator')) return { calls: [{ name: 'calculator', args: { expression } }] };
   if (has('exit_loop')) return { text: `That will do. ${NOTICE}`, calls: [{ name: 'exit_loop' }] };

@@ -3,7 +3,7 @@ import { existsSync, globSync } from 'node:fs';
 import { join } from 'node:path';
 import { foldersWith, fromCondaForge } from '#bin/programs';
 
-const OLDEST_MAJOR = 15;
+export const OLDEST_MAJOR = 15;
 const FETCHED_MAJOR = 17;
 
 /** Debian, Red Hat and Homebrew keep each major version in a folder that is not on PATH. */
@@ -31,7 +31,7 @@ function idOfNobody(flag: string): number {
 }
 
 /** The folder of `postgres` and `initdb`. Existing data opens only with the `major` version that made it. */
-export function findBinaries(account: Account, major?: number): string {
+export function findBinaries(account: Account, major?: number, fetchMissing = fromCondaForge): string {
   for (const folder of candidates()) {
     const found = majorIn(folder, account);
     if (major === undefined ? found >= OLDEST_MAJOR : found === major) return folder;
@@ -40,7 +40,7 @@ export function findBinaries(account: Account, major?: number): string {
     major === undefined
       ? `Postgres ${OLDEST_MAJOR} or newer is not installed.`
       : `The data was written by Postgres ${major}, which is not installed.`;
-  return fromCondaForge(`postgresql=${major ?? FETCHED_MAJOR}`, `${need} Install it with "${installCommand(major)}".`);
+  return fetchMissing(`postgresql=${major ?? FETCHED_MAJOR}`, `${need} Install it with "${installCommand(major)}".`);
 }
 
 function* candidates(): Generator<string> {

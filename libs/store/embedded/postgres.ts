@@ -1,12 +1,13 @@
-import { mkdtemp, rm, symlink } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { KeelsonError, messageOf } from '#core';
 import { privateFolder } from '#platform/data-dir';
+import { shortPathTo } from '#platform/socket-folder';
 import { Cluster, SUPERUSER } from './cluster.ts';
 import { Keeper } from './keeper.ts';
 
-/** A socket's path has at most 103 bytes on macOS, and Postgres adds "/.s.PGSQL.5432" to its folder. */
-const LONGEST_SOCKET_FOLDER = 89;
+export function embeddedUrl(socketFolder: string): string {
+  return `postgresql://${SUPERUSER}@localhost:5432/postgres?host=${encodeURIComponent(socketFolder)}&sslmode=disable`;
+}
 
 export interface EmbeddedPostgres {
   url: string;
@@ -24,7 +25,7 @@ export async function startEmbeddedPostgres(dataDir: string): Promise<EmbeddedPo
   }
   const directory = join(await privateFolder(resolve(dataDir), 'postgres'), 'data');
   const socket = await shortPathTo(directory);
-  const url = `postgresql://${SUPERUSER}@localhost:5432/postgres?host=${encodeURIComponent(socket.path)}&sslmode=disable`;
+  const url = embeddedUrl(socket.path);
   let keeper: Keeper | undefined;
   const stop = async (): Promise<void> => {
     await keeper?.stop();
@@ -42,13 +43,4 @@ export async function startEmbeddedPostgres(dataDir: string): Promise<EmbeddedPo
       { cause },
     );
   }
-}
-
-async function shortPathTo(folder: string): Promise<{ path: string; remove?: () => Promise<void> }> {
-  if (Buffer.byteLength(folder) <= LONGEST_SOCKET_FOLDER) return { path: folder };
-  // Not TMPDIR, which may be long itself. The name is random and the folder private, and it holds only the link.
-  const parent = await mkdtemp('/tmp/keelson-');
-  const path = join(parent, 'socket');
-  await symlink(folder, path);
-  return { path, remove: () => rm(parent, { recursive: true, force: true }) };
 }
