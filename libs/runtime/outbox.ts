@@ -1,8 +1,10 @@
-import { messageOf } from '#core';
+import { hasCode, messageOf } from '#core';
+import type { Delivery } from '#core/api/webhooks';
 import type { OutboxConfig } from '#platform/config/a2a-config';
 import { type Egress, keelsonCause } from '#platform/egress';
 import type { Logger } from '#platform/logger';
 import type { OutboxStore, Owed } from '#store/outbox';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { logTrouble, Ticker } from './ticker.ts';
 
 /** One POST, about the event `seq`. */
@@ -12,9 +14,12 @@ export interface Notice {
   headers: Record<string, string>;
   body: string;
   egress: Egress;
-  /** A 4xx is the receiver's last word, and not worth another try. */
-  mayBeRefused?: true;
+  /** Whether a failing status is the receiver's last word, and not worth another try. */
+  isRefusal?(status: number): boolean;
+  report?(attempt: Attempt): Promise<void>;
 }
+
+type Attempt = Pick<Delivery, 'attempt' | 'outcome' | 'status' | 'durationMs' | 'problem'>;
 
 /** Makes the notices that follow an entry's cursor, in order. */
 export type Courier = (entry: Owed) => AsyncIterable<Notice>;
@@ -24,6 +29,15 @@ const MAX_IN_FLIGHT = 256;
 /** So that one tenant's slow receivers cannot take every place. */
 const TENANT_SHARE = 32;
 const MAX_DELAY_SECONDS = 3600;
+
+/** Why the guard refuses a receiver's address, if it does. A name that does not resolve yet may do so later. */
+export function denialOf(url: string, egress: Egress): Promise<string | undefined> {
+  const { hostname, port, protocol } = new URL(url);
+  return egress.resolve(hostname, Number(port || (protocol === 'https:' ? 443 : 80))).then(
+    () => undefined,
+    (error: unknown) => (hasCode(error, 'egress_denied') ? `url: ${error.message}` : undefined),
+  );
+}
 
 /** Tells receivers of their runs' changes: in order, at least once, and from any process. */
 export class Outbox {
@@ -64,7 +78,9 @@ export class Outbox {
       const byTenant = Map.groupBy(this.inFlight.keys(), ({ tenant }) => tenant);
       const except = [...byTenant].filter(([, held]) => held.length >= TENANT_SHARE).map(([tenant]) => tenant);
       const entries = await this.store.claim({ kinds, except, limit: TENANT_SHARE }, this.leaseSeconds);
-      if (entries.length === 0) return;
+      if (entries.length === 0 && except.length === 0) return;
+      // A tenant that has its share may be owed more, and would otherwise get one share a round.
+      if (entries.length === 0) await Promise.race([...this.inFlight.values(), sleep(INTERVAL_MS)]);
       for (const entry of entries) {
         // If this fails, the lease runs out and the entry is due again.
         const delivery = this.deliver(entry).catch((err: unknown) => logTrouble(this.logger, err, 'a delivery failed'));
@@ -81,13 +97,19 @@ export class Outbox {
     const { tenant, runId, kind } = entry;
     let { attempts } = entry;
     for await (const notice of this.couriers.get(kind)!(entry)) {
-      const problem = await this.post(notice);
+      const startedAt = performance.now();
+      const { status, problem } = await this.post(notice);
       if (problem && this.stopping.signal.aborted) return store.postpone(entry, 0);
-      if (problem && attempts + 1 < config.max_attempts) {
+      const isRefused = status !== undefined && notice.isRefusal?.(status);
+      const failure = isRefused || attempts + 1 >= config.max_attempts ? 'dropped' : 'retrying';
+      const outcome = problem ? failure : 'delivered';
+      const durationMs = Math.round(performance.now() - startedAt);
+      await notice.report?.({ attempt: attempts + 1, outcome, status, durationMs, problem });
+      if (outcome === 'retrying') {
         const seconds = Math.min(config.retry_seconds * 2 ** attempts, MAX_DELAY_SECONDS);
         return store.postpone(entry, seconds * (0.75 + Math.random() / 2));
       }
-      if (problem) this.logger.warn({ tenant, runId, kind, problem }, 'dropped a notification');
+      if (problem && !isRefused) this.logger.warn({ tenant, runId, kind, problem }, 'dropped a notification');
       if (!(await store.advance(entry, notice.seq, this.leaseSeconds))) return;
       attempts = 0;
     }
@@ -95,16 +117,18 @@ export class Outbox {
   }
 
   /** Says what went wrong, if anything. A redirect is not followed, since it would take the credentials along. */
-  private async post({ url, headers, body, egress, mayBeRefused }: Notice): Promise<string | undefined> {
+  private async post({ url, headers, body, egress }: Notice): Promise<Pick<Attempt, 'status' | 'problem'>> {
     const timeout = AbortSignal.timeout(Math.ceil(this.config.timeout_seconds * 1000));
     const signal = AbortSignal.any([this.stopping.signal, timeout]);
     try {
       const response = await egress.fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' });
       await response.body?.cancel();
-      const isRefused = mayBeRefused && response.status < 500 && response.status !== 429;
-      return response.ok || isRefused ? undefined : `The receiver answered ${response.status}.`;
+      const { ok, status } = response;
+      return { status, problem: ok ? undefined : `The receiver answered ${status}.` };
     } catch (error) {
-      return timeout.aborted ? 'The receiver did not answer in time.' : messageOf(keelsonCause(error) ?? error);
+      if (timeout.aborted) return { problem: 'The receiver did not answer in time.' };
+      // `fetch` itself says only that it failed.
+      return { problem: messageOf(keelsonCause(error) ?? (error as Error).cause ?? error) || 'The request failed.' };
     }
   }
 }

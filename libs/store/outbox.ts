@@ -8,7 +8,8 @@ export type EntryKey = { runId: string; kind: string; id: string };
 /** An entry under a lease. */
 export interface Owed extends EntryKey {
   tenant: string;
-  sealed: string;
+  /** Null for a webhook, which has a row of its own. */
+  sealed: string | null;
   cursor: number;
   changes: number;
   attempts: number;
@@ -71,8 +72,8 @@ export class Receivers {
     await this.db.prisma.outboxEntry.deleteMany({ where: { tenant: this.tenant, ...key } });
   }
 
-  open(entry: EntryKey & { sealed: string }): Json {
-    return JSON.parse(this.cipher.open(entry.sealed, contextOf({ ...entry, tenant: this.tenant }))) as Json;
+  open(entry: EntryKey & Pick<Owed, 'sealed'>): Json {
+    return JSON.parse(this.cipher.open(entry.sealed!, contextOf({ ...entry, tenant: this.tenant }))) as Json;
   }
 }
 
@@ -93,14 +94,22 @@ export class OutboxStore {
     await this.update(entry, `token = NULL, attempts = attempts + 1, due_at = now() + $6 * interval '1 s'`, seconds);
   }
 
-  /** Nothing is owed, unless the run has changed since the claim. */
+  /** Nothing is owed, unless the run has changed since the claim. A webhook's entry goes: the next change makes it anew. */
   async release(entry: Owed): Promise<void> {
+    if (
+      entry.sealed === null &&
+      (await this.write(entry, `DELETE FROM outbox WHERE ${HELD} AND changes = $6`, entry.changes))
+    )
+      return;
     await this.update(entry, 'token = NULL, due_at = CASE WHEN changes <> $6 THEN now() END', entry.changes);
   }
 
-  private async update({ tenant, runId, kind, id, token }: Owed, set: string, ...values: number[]): Promise<boolean> {
-    const text = `UPDATE outbox SET ${set} WHERE ${HELD} RETURNING id`;
-    return (await this.db.query(text, [tenant, runId, kind, id, token, ...values])).length > 0;
+  private update(entry: Owed, set: string, ...values: number[]): Promise<boolean> {
+    return this.write(entry, `UPDATE outbox SET ${set} WHERE ${HELD}`, ...values);
+  }
+
+  private async write({ tenant, runId, kind, id, token }: Owed, text: string, ...values: number[]): Promise<boolean> {
+    return (await this.db.query(`${text} RETURNING id`, [tenant, runId, kind, id, token, ...values])).length > 0;
   }
 }
 

@@ -22,5 +22,5 @@ export type OutboxConfig = z.infer<typeof OutboxTable>;
 
 export const a2aConfigShape = {
   a2a: A2aTable.prefault({}),
-  outbox: OutboxTable.prefault({}).describe('The delivery of push notifications.'),
+  outbox: OutboxTable.prefault({}).describe('The delivery of webhooks and of A2A push notifications.'),
 };

@@ -9,6 +9,10 @@ export function farewellCourier(services: Pick<A2aServices, 'egress' | 'runs' | 
     const found = await services.runs.find(tenant, runId);
     if (found.head.runId === runId || cursor > 0) return;
     const farewell = services.store.of(tenant).receivers.open(entry) as Farewell;
-    yield { ...farewell, seq: found.head.seq, egress: await egressFor(services, tenant, true), mayBeRefused: true };
+    yield { ...farewell, seq: found.head.seq, egress: await egressFor(services, tenant, true), isRefusal };
   };
+}
+
+function isRefusal(status: number): boolean {
+  return status < 500 && status !== 429;
 }

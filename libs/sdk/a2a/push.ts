@@ -1,9 +1,10 @@
 import { A2A_CONTENT_TYPE, StreamResponse, TaskPushNotificationConfig } from '@a2a-js/sdk';
 import { V03PushNotificationSerializer } from '@a2a-js/sdk/compat/v0_3/server';
 import { RequestMalformedError, TaskNotFoundError } from '@a2a-js/sdk/errors';
-import { hasCode, Id, parseWith } from '#core';
+import { Id, parseWith } from '#core';
+import { hasNoCredentials, ReceiverUrl } from '#core/api/webhooks';
 import { TaskView } from '#protocols/a2a/task-view';
-import type { Notice } from '#runtime/outbox';
+import { type Notice, denialOf } from '#runtime/outbox';
 import type { Owed, Receivers } from '#store/outbox';
 import { hash } from 'node:crypto';
 import { z } from 'zod';
@@ -19,10 +20,7 @@ const HeaderText = z
 
 const Config = z.object({
   id: Id.or(z.literal('')),
-  url: z
-    .url({ protocol: /^https?$/, error: 'Use a URL that starts with http:// or https://', abort: true })
-    .max(2048)
-    .refine((url) => !new URL(url).username && !new URL(url).password, 'Give credentials in "authentication"'),
+  url: ReceiverUrl.refine(hasNoCredentials, 'Give credentials in "authentication"'),
   token: HeaderText,
   authentication: z.object({ scheme: HeaderText, credentials: HeaderText }).optional(),
 });
@@ -46,11 +44,8 @@ export class PushConfigs {
     const { caller, origin, isLegacy } = this.visit;
     const config = parseWith(Config, given);
     const isKey = caller.kind === 'key';
-    const { hostname, port, protocol } = new URL(config.url);
-    const egress = await egressFor(this.services, caller.tenant, isKey);
-    await egress.resolve(hostname, Number(port || (protocol === 'https:' ? 443 : 80))).catch((error: unknown) => {
-      if (hasCode(error, 'egress_denied')) throw new RequestMalformedError(`url: ${error.message}`);
-    });
+    const denial = await denialOf(config.url, await egressFor(this.services, caller.tenant, isKey));
+    if (denial) throw new RequestMalformedError(denial);
     return { ...config, id: config.id || hash('sha256', config.url).slice(0, 32), origin, isLegacy, isKey };
   }
 
