@@ -1,8 +1,9 @@
 import type { Content } from './content.ts';
 import type { Failure } from './errors.ts';
-import type { EndStatus, SessionEvent } from './events.ts';
+import type { EndStatus, MessageBody, SessionEvent } from './events.ts';
 import type { Json, JsonObject } from './json.ts';
-import type { Pause } from './pause.ts';
+import type { PromptMessage, Source } from './model.ts';
+import type { Answer, Answerer, Pause } from './pause.ts';
 import type { Usage } from './usage.ts';
 
 export type RunStatus = 'queued' | 'running' | 'waiting' | EndStatus;
@@ -18,10 +19,9 @@ export interface Run {
   error?: Failure;
 }
 
-/** An event as clients see it. Each type adds a few fields of its own. */
-export interface WireEvent {
+interface CommonFields {
   id: string;
-  type: SessionEvent['type'];
+  /** Absent on events that are not stored. */
   seq?: number;
   time: number;
   invocationId: string;
@@ -35,8 +35,54 @@ export interface WireEvent {
   content?: Content;
   errorCode?: string;
   errorMessage?: string;
-  [field: string]: unknown;
 }
+
+interface CallName {
+  id: string;
+  name: string;
+}
+
+type OwnFields =
+  | { type: 'delta'; offset: number; content: Content }
+  | { type: 'tool.args'; call: { index: number; name: string }; offset: number; text: string }
+  | {
+      type: 'message';
+      content: Content;
+      model?: string;
+      finishReason?: MessageBody['finishReason'];
+      usage?: Usage;
+      sources?: Source[];
+      output?: Json;
+      rejected?: string;
+      requestId?: string;
+      /** It is no part of the answer, and has no deltas. */
+      quiet?: true;
+    }
+  | { type: 'tool.started'; call: CallName; taskId?: string }
+  | { type: 'tool.progress'; call?: CallName; progress: Json }
+  /** With a `taskId` it is a placeholder, and a `notification` brings the result. */
+  | { type: 'tool.result'; call: CallName; content: Content; outcomeUnknown?: true; taskId?: string; usage?: Usage }
+  | { type: 'notification'; taskId: string; call: CallName; content: Content; outcomeUnknown?: true; usage?: Usage }
+  | { type: 'compaction'; reaches: number; items: number; usage?: Usage }
+  | { type: 'rewind'; to: number }
+  | { type: 'transcript'; messages: PromptMessage[] }
+  | { type: 'decision'; key: string; value?: boolean }
+  | { type: 'custom'; name: string; value: Json }
+  | { type: 'pause'; pause: Pause }
+  | { type: 'resume'; answer: Answer; answeredBy: Answerer }
+  | { type: 'retry'; reason: string }
+  | { type: 'run.waiting'; status: 'waiting'; pauses: Pause[] }
+  | { type: 'run.finished'; status: EndStatus }
+  | { type: 'agent.finished'; status: EndStatus }
+  | { type: 'run.started' }
+  | { type: 'agent.started' }
+  | { type: 'context' }
+  | { type: 'state' };
+
+/** An event as clients see it. Its `type` tells which further fields it has. */
+export type WireEvent = CommonFields & OwnFields;
+
+export type WireEventOf<Type extends WireEvent['type']> = Extract<WireEvent, { type: Type }>;
 
 export function toWire(event: SessionEvent): WireEvent {
   const isStored = 'seq' in event;
@@ -61,11 +107,11 @@ export function toWire(event: SessionEvent): WireEvent {
     errorCode: error?.code,
     errorMessage: error?.message,
     ...fieldsOf(event),
-  };
+  } as WireEvent;
 }
 
 /** Listed one by one, so that what is ours alone (claims, pins, providers' signatures) cannot slip out. */
-function fieldsOf(event: SessionEvent): Partial<WireEvent> | undefined {
+function fieldsOf(event: SessionEvent): Partial<OwnFields> | undefined {
   switch (event.type) {
     case 'delta': {
       const { text, offset } = event;
@@ -88,24 +134,33 @@ function fieldsOf(event: SessionEvent): Partial<WireEvent> | undefined {
         output,
         rejected,
         requestId,
+        quiet: event.isQuiet,
       };
     }
     case 'tool.started':
       return { call: { id: event.callId, name: event.name }, taskId: event.task?.id };
     case 'tool.progress':
-      return { call: event.callId && { id: event.callId, name: event.name }, progress: event.progress };
+      return { call: event.callId ? { id: event.callId, name: event.name! } : undefined, progress: event.progress };
     case 'tool.result': {
       const { callId: id, name, response, outcomeUnknown } = event;
       return {
         call: { id, name },
         content: { role: 'function', parts: [{ functionResponse: { id, name, response } }] },
         outcomeUnknown,
+        taskId: event.task?.id,
+        usage: event.usage,
       };
     }
     case 'notification': {
-      const { taskId, functionCall, response, outcomeUnknown } = event;
+      const { taskId, functionCall, response, outcomeUnknown, usage } = event;
       const { id, name } = functionCall;
-      return { taskId, call: { id, name }, content: { role: 'user', parts: [{ data: response }] }, outcomeUnknown };
+      return {
+        taskId,
+        call: { id, name },
+        content: { role: 'user', parts: [{ data: response }] },
+        outcomeUnknown,
+        usage,
+      };
     }
     case 'compaction':
       return { reaches: event.reaches, items: event.items, usage: event.usage };

@@ -3,7 +3,7 @@ import { addAbortListener } from 'node:events';
 import { userInfo } from 'node:os';
 import { Readable, Writable } from 'node:stream';
 import { KeelsonClient } from '#client/client';
-import type { RunEvents } from '#client/run-events';
+import type { RunStream } from '#client/streams/run-stream';
 import { hasCode, KeelsonError, notFound, type WireEvent } from '#core';
 import { loadConfig } from '#platform/config/config';
 import { type AcpOptions, agentOn } from '#protocols/acp/agent';
@@ -39,13 +39,13 @@ function localUrl(file: string | undefined): string {
 function hostedAgent(client: KeelsonClient, { agent: appName, user, ...options }: HostedAgent): AgentApp {
   /** A cancel needs the run's id, so it waits until the server has given that. */
   async function* relay(
-    open: (signal: AbortSignal) => Promise<RunEvents>,
+    open: (signal: AbortSignal) => Promise<RunStream>,
     { cancelled, closed }: Signals,
   ): AsyncGenerator<WireEvent> {
     const failure = new AbortController();
     const events = await open(AbortSignal.any([closed, failure.signal]));
     using _cancelling = addAbortListener(cancelled, () => {
-      client.cancel(events.invocationId).catch((error: unknown) => failure.abort(error));
+      events.cancel().catch((error: unknown) => failure.abort(error));
     });
     yield* events;
   }
@@ -54,39 +54,39 @@ function hostedAgent(client: KeelsonClient, { agent: appName, user, ...options }
     isEditorsChild: true,
 
     async createSession() {
-      const session = await client.createSession({ appName, userId: user }).catch((error: unknown) => {
+      const session = await client.sessions.create({ appName, userId: user }).catch((error: unknown) => {
         // Only the server can tell a key, which has to name a user, from a token.
         if (user !== undefined || !hasCode(error, 'invalid_request')) throw error;
-        return client.createSession({ appName, userId: userInfo().username });
+        return client.sessions.create({ appName, userId: userInfo().username });
       });
       return session.sessionId;
     },
 
     async *history(sessionId) {
-      const session = await client.getSession(sessionId);
+      const session = await client.sessions.get(sessionId);
       if (session.appName !== appName || session.userId !== (user ?? session.userId))
         throw notFound('session', sessionId);
-      yield* client.events(sessionId);
+      yield* client.sessions.events(sessionId);
     },
 
     run: (sessionId, parts, clientTools, signals) =>
-      relay((signal) => client.run(sessionId, { newMessage: { parts }, clientTools }, { signal }), signals),
+      relay((signal) => client.runs.start(sessionId, { newMessage: { parts }, clientTools }, { signal }), signals),
 
     resume: ({ invocationId, after }, answers, signals) =>
       relay(async (signal) => {
         if (answers.length > 0) {
-          const resumed = await client.resume(invocationId, answers, { after, signal }).catch((error: unknown) => {
+          const resumed = await client.runs.resume(invocationId, answers, { after, signal }).catch((error: unknown) => {
             if (!hasCode(error, 'pause_closed')) throw error;
           });
           if (resumed) return resumed;
         }
-        if (signals.cancelled.aborted) await client.cancel(invocationId);
-        return client.follow(invocationId, { after, signal });
+        if (signals.cancelled.aborted) await client.runs.cancel(invocationId);
+        return client.runs.follow(invocationId, { after, signal });
       }, signals),
 
     async mayAnswer({ id, by }) {
       if (by === 'user') return true;
-      for await (const open of client.pauses()) if (open.id === id) return true;
+      for await (const open of client.pauses.list({ limit: 1000 })) if (open.id === id) return true;
       return false;
     },
   };

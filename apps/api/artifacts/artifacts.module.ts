@@ -1,24 +1,16 @@
 import { Body, Controller, Delete, Get, Module, Param, Post, Put, Query, Req, Res } from '@nestjs/common';
 import { type ArtifactInfo, ArtifactName, NewArtifactName, notFound, type Page, type SessionInfo } from '#core';
+import { ArtifactLink, ArtifactShape, ArtifactVersion } from '#core/api/artifacts';
+import { pageOf, PageQuery } from '#core/api/paging';
 import type { Principal } from '#runtime/access';
 import { Sessions, Store } from '#sdk/service-parts';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { IdParam, PageQuery } from '../http/parameters.ts';
+import { IdParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { pageOf } from '../reference/shapes.ts';
 import { sendDownload } from './download.ts';
 import { DOWNLOADS, type Link, Links } from './links.ts';
 
-const Info = z.object({
-  name: z.string(),
-  version: z.int(),
-  mimeType: z.string(),
-  size: z.int(),
-  createdAt: z.number(),
-});
-const Version = z.strictObject({ version: z.coerce.number().int().min(1).optional().describe('Omitted: the latest.') });
-type Version = z.infer<typeof Version>;
 const LinkQuery = z.object({ link: z.string() });
 
 type Artifacts = ReturnType<Store['of']>['artifacts'];
@@ -41,7 +33,9 @@ class ArtifactsController {
   ) {}
 
   @Get()
-  @Route('tenant', "List the latest version of each of a session's and its user's artifacts", { returns: pageOf(Info) })
+  @Route('tenant', "List the latest version of each of a session's and its user's artifacts", {
+    returns: pageOf(ArtifactShape),
+  })
   async list(
     @Caller() caller: Principal,
     @IdParam() id: string,
@@ -53,7 +47,7 @@ class ArtifactsController {
 
   @Put(':name')
   @Route('tenant', "Save the request's body, under its Content-Type, as a new version of an artifact", {
-    returns: Info,
+    returns: ArtifactShape,
   })
   async save(
     @Caller() caller: Principal,
@@ -72,7 +66,7 @@ class ArtifactsController {
     @Caller() caller: Principal,
     @IdParam() id: string,
     @ArtifactParam() name: string,
-    @Query({ schema: Version }) { version }: Version,
+    @Query({ schema: ArtifactVersion }) { version }: ArtifactVersion,
     @Res() reply: FastifyReply,
   ): Promise<void> {
     const [artifacts, session] = await this.open(caller, id);
@@ -80,7 +74,7 @@ class ArtifactsController {
   }
 
   @Get(':name/versions')
-  @Route('tenant', "List an artifact's versions, oldest first", { returns: pageOf(Info) })
+  @Route('tenant', "List an artifact's versions, oldest first", { returns: pageOf(ArtifactShape) })
   async versions(
     @Caller() caller: Principal,
     @IdParam() id: string,
@@ -94,13 +88,13 @@ class ArtifactsController {
 
   @Post(':name/link')
   @Route('tenant', 'Make a short-lived link that downloads an artifact without a key', {
-    returns: z.object({ url: z.string(), expiresAt: z.number() }),
+    returns: ArtifactLink,
   })
   async link(
     @Caller() caller: Principal,
     @IdParam() id: string,
     @ArtifactParam() name: string,
-    @Body({ schema: Version }) { version }: Version,
+    @Body({ schema: ArtifactVersion }) { version }: ArtifactVersion,
     @Req() { protocol, host }: FastifyRequest,
   ): Promise<Link> {
     const [artifacts, session] = await this.open(caller, id);

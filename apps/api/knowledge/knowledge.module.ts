@@ -1,33 +1,20 @@
 import { Body, Controller, Delete, Get, Module, Put, Query } from '@nestjs/common';
-import { DocumentFormat, JsonObject, type Page, type Passage } from '#core';
+import type { Page, Passage } from '#core';
+import { CollectionShape, DocumentShape, DocumentWithText, FoundPassages } from '#core/api/knowledge';
+import { pageOf, PageQuery, SearchQuery } from '#core/api/paging';
+import { Deleted } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
 import { type CollectionSummary, type DocumentSummary, KnowledgeService, NewDocument } from '#sdk/knowledge';
 import { Store } from '#sdk/service-parts';
-import { z } from 'zod';
-import { IdParam, NameParam, PageQuery } from '../http/parameters.ts';
+import { IdParam, NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { Deleted, SearchQuery } from '../memory/memory.shapes.ts';
-import { pageOf } from '../reference/shapes.ts';
-
-const Source = z.object({ title: z.string(), url: z.string().optional() });
-const Summary = Source.extend({
-  id: z.string(),
-  format: DocumentFormat,
-  metadata: JsonObject.optional(),
-  passages: z.int(),
-  updatedAt: z.number(),
-});
-const Collection = z.object({ name: z.string(), documents: z.int(), passages: z.int() });
-const Found = z.object({
-  passages: z.array(Source.extend({ documentId: z.string(), heading: z.string().optional(), text: z.string() })),
-});
 
 @Controller(`${API}/knowledge`)
 class KnowledgeController {
   constructor(private readonly knowledge: KnowledgeService) {}
 
   @Get()
-  @Route('key', 'List knowledge collections', { returns: pageOf(Collection) })
+  @Route('key', 'List knowledge collections', { returns: pageOf(CollectionShape) })
   collections(
     @Caller() caller: Principal,
     @Query({ schema: PageQuery }) page: PageQuery,
@@ -42,17 +29,17 @@ class KnowledgeController {
   }
 
   @Get(':collection/search')
-  @Route('key', 'Search a collection, best passage first', { returns: Found })
+  @Route('key', 'Search a collection, best passage first', { returns: FoundPassages })
   async search(
     @Caller() caller: Principal,
     @NameParam('collection') collection: string,
-    @Query({ schema: SearchQuery }) { query, limit }: z.infer<typeof SearchQuery>,
+    @Query({ schema: SearchQuery }) { query, limit }: SearchQuery,
   ): Promise<{ passages: Passage[] }> {
     return { passages: await this.knowledge.search(caller, collection, query, limit) };
   }
 
   @Get(':collection/documents')
-  @Route('key', 'List the documents of a collection', { returns: pageOf(Summary) })
+  @Route('key', 'List the documents of a collection', { returns: pageOf(DocumentShape) })
   documents(
     @Caller() caller: Principal,
     @NameParam('collection') collection: string,
@@ -62,7 +49,7 @@ class KnowledgeController {
   }
 
   @Put(':collection/documents/:id')
-  @Route('key', 'Add or replace a document', { returns: Summary })
+  @Route('key', 'Add or replace a document', { returns: DocumentShape })
   put(
     @Caller() caller: Principal,
     @NameParam('collection') collection: string,
@@ -73,7 +60,7 @@ class KnowledgeController {
   }
 
   @Get(':collection/documents/:id')
-  @Route('key', 'Get a document, with its text as it was sent', { returns: Summary.extend({ text: z.string() }) })
+  @Route('key', 'Get a document, with its text as it was sent', { returns: DocumentWithText })
   get(
     @Caller() caller: Principal,
     @NameParam('collection') collection: string,

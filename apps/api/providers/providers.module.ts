@@ -1,16 +1,13 @@
 import { Body, Controller, Delete, Get, Module, Put, Query } from '@nestjs/common';
-import { Name, notFound, type Page, ProviderDefinition } from '#core';
+import { notFound, type Page, ProviderDefinition } from '#core';
+import { pageOf, PageQuery } from '#core/api/paging';
+import { NamedProvider } from '#core/api/providers';
 import type { Principal } from '#runtime/access';
 import { Catalog } from '#sdk/catalog';
 import { Store } from '#sdk/service-parts';
 import { sealProvider } from '#sdk/tenant-providers';
-import type { z } from 'zod';
-import { NameParam, PageQuery } from '../http/parameters.ts';
+import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { pageOf } from '../reference/shapes.ts';
-
-const Provider = ProviderDefinition.extend({ name: Name });
-type Provider = z.infer<typeof Provider>;
 
 @Controller(`${API}/providers`)
 class ProvidersController {
@@ -20,12 +17,12 @@ class ProvidersController {
   ) {}
 
   @Put(':name')
-  @Route('key', 'Add a model provider; its credentials are encrypted and never returned', { returns: Provider })
+  @Route('key', 'Add a model provider; its credentials are encrypted and never returned', { returns: NamedProvider })
   async put(
     @Caller() { tenant }: Principal,
     @NameParam() name: string,
     @Body({ schema: ProviderDefinition }) definition: ProviderDefinition,
-  ): Promise<Provider> {
+  ): Promise<NamedProvider> {
     const { providers, secrets } = this.store.of(tenant);
     const sealed = await sealProvider(name, definition, secrets);
     await providers.save(name, sealed);
@@ -34,14 +31,14 @@ class ProvidersController {
   }
 
   @Get()
-  @Route('key', "List the tenant's own model providers", { returns: pageOf(Provider) })
-  list(@Caller() { tenant }: Principal, @Query({ schema: PageQuery }) page: PageQuery): Promise<Page<Provider>> {
+  @Route('key', "List the tenant's own model providers", { returns: pageOf(NamedProvider) })
+  list(@Caller() { tenant }: Principal, @Query({ schema: PageQuery }) page: PageQuery): Promise<Page<NamedProvider>> {
     return this.store.of(tenant).providers.list(page);
   }
 
   @Get(':name')
-  @Route('key', 'Read a model provider', { returns: Provider })
-  async get(@Caller() { tenant }: Principal, @NameParam() name: string): Promise<Provider> {
+  @Route('key', 'Read a model provider', { returns: NamedProvider })
+  async get(@Caller() { tenant }: Principal, @NameParam() name: string): Promise<NamedProvider> {
     const definition = await this.store.of(tenant).providers.find(name);
     if (!definition) throw notFound('provider', name);
     return { name, ...definition };

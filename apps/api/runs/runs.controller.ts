@@ -1,14 +1,15 @@
 import { Body, Controller, Get, Post, Query, Res } from '@nestjs/common';
 import { Id, KeelsonError, type Page, parseWith, ResumeRequest, type Run, RunRequest } from '#core';
+import { pageOf, PageQuery, Seq } from '#core/api/paging';
+import { OpenPause, RunShape, RunWithEvents } from '#core/api/runs';
+import { NoFields } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
-import type { OpenPause } from '#runtime/pauses';
 import { Pauses, Runner, Runs, Sessions } from '#sdk/service-parts';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { lastEventId, wantsEvents } from '../http/event-sender.ts';
-import { IdParam, NoFields, PageQuery, Seq } from '../http/parameters.ts';
+import { IdParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { OpenPauseShape, pageOf, RunShape, RunWithEvents } from '../reference/shapes.ts';
 import { type Delivery, RunQuery, RunReplies } from './run-replies.ts';
 
 const RunBody = RunRequest.meta({ example: { appName: 'assistant', userId: 'ann', newMessage: 'What is 6 * 7?' } });
@@ -109,7 +110,7 @@ export class RunsController {
   }
 
   @Get('pauses')
-  @Route('tenant', 'List the open pauses that the caller may answer, oldest first', { returns: pageOf(OpenPauseShape) })
+  @Route('tenant', 'List the open pauses that the caller may answer, oldest first', { returns: pageOf(OpenPause) })
   listPauses(@Caller() caller: Principal, @Query({ schema: PageQuery }) page: PageQuery): Promise<Page<OpenPause>> {
     return this.pauses.list(caller, page);
   }

@@ -1,5 +1,16 @@
 import { Body, Controller, Delete, Get, Patch, Post, Query, Req, Res } from '@nestjs/common';
-import { Id, Name, NewSession, type Page, parseWith, StateDelta } from '#core';
+import { NewSession, type Page, parseWith } from '#core';
+import { pageOf, Seq } from '#core/api/paging';
+import {
+  EventsQuery,
+  ForkRequest,
+  SessionChanges,
+  SessionDetail,
+  SessionIdentity,
+  SessionsQuery,
+  SessionSummary,
+} from '#core/api/sessions';
+import { EventShape } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
 import type { SessionView } from '#runtime/sessions';
 import { Credentials } from '#sdk/credentials';
@@ -8,22 +19,10 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { whileAuthorized } from '../auth/guarded-stream.ts';
 import { EventSender, lastEventId, wantsEvents } from '../http/event-sender.ts';
-import { IdParam, PageQuery, Seq } from '../http/parameters.ts';
+import { IdParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { EventShape, pageOf, SessionShape } from '../reference/shapes.ts';
 
 const SessionBody = NewSession.meta({ example: { appName: 'assistant', userId: 'ann' } });
-const SessionsQuery = PageQuery.extend({ appName: Name.optional(), userId: Id.optional() });
-const EventsQuery = PageQuery.extend({ after: Seq.optional(), limit: PageQuery.shape.limit.unwrap().default(1000) });
-const SessionChanges = z.strictObject({
-  stateDelta: StateDelta.optional().describe('Replaces the keys that it has; null removes one.'),
-  state: StateDelta.optional().describe('The same, under the name that it has when a session is created.'),
-});
-const Fork = z.strictObject({
-  seq: z.int().min(0).optional().describe('The last event to keep. Default: all.'),
-  sessionId: Id.optional(),
-});
-const Created = SessionShape.pick({ sessionId: true, appName: true, userId: true });
 
 @Controller(`${API}/sessions`)
 export class SessionsController {
@@ -34,36 +33,33 @@ export class SessionsController {
   ) {}
 
   @Post()
-  @Route('tenant', 'Create a session; a repeat changes nothing', { returns: Created })
-  async create(
-    @Caller() caller: Principal,
-    @Body({ schema: SessionBody }) body: NewSession,
-  ): Promise<z.infer<typeof Created>> {
+  @Route('tenant', 'Create a session; a repeat changes nothing', { returns: SessionIdentity })
+  async create(@Caller() caller: Principal, @Body({ schema: SessionBody }) body: NewSession): Promise<SessionIdentity> {
     const { id, appName, userId } = await this.sessions.create(caller, body);
     return { sessionId: id, appName, userId };
   }
 
   @Get()
-  @Route('tenant', 'List sessions, newest first', { returns: pageOf(SessionShape) })
+  @Route('tenant', 'List sessions, newest first', { returns: pageOf(SessionSummary) })
   list(
     @Caller() caller: Principal,
-    @Query({ schema: SessionsQuery }) query: z.infer<typeof SessionsQuery>,
+    @Query({ schema: SessionsQuery }) query: SessionsQuery,
   ): Promise<Page<SessionView>> {
     return this.sessions.list(caller, query);
   }
 
   @Get(':id')
-  @Route('tenant', 'Read a session and its state', { returns: SessionShape })
+  @Route('tenant', 'Read a session and its state', { returns: SessionDetail })
   get(@Caller() caller: Principal, @IdParam() id: string): Promise<SessionView> {
     return this.sessions.get(caller, id);
   }
 
   @Patch(':id')
-  @Route('tenant', "Change a session's state", { returns: SessionShape })
+  @Route('tenant', "Change a session's state", { returns: SessionDetail })
   change(
     @Caller() caller: Principal,
     @IdParam() id: string,
-    @Body({ schema: SessionChanges }) body: z.infer<typeof SessionChanges>,
+    @Body({ schema: SessionChanges }) body: SessionChanges,
   ): Promise<SessionView> {
     return this.sessions.changeState(caller, id, { ...body.state, ...body.stateDelta });
   }
@@ -76,11 +72,11 @@ export class SessionsController {
   }
 
   @Post(':id/fork')
-  @Route('tenant', 'Copy a session as it was at an event', { returns: SessionShape })
+  @Route('tenant', 'Copy a session as it was at an event', { returns: SessionDetail })
   fork(
     @Caller() caller: Principal,
     @IdParam() id: string,
-    @Body({ schema: Fork }) body: z.infer<typeof Fork>,
+    @Body({ schema: ForkRequest }) body: ForkRequest,
   ): Promise<SessionView> {
     return this.sessions.fork(caller, id, body);
   }
@@ -94,7 +90,7 @@ export class SessionsController {
   async events(
     @Caller() caller: Principal,
     @IdParam() id: string,
-    @Query({ schema: EventsQuery }) query: z.infer<typeof EventsQuery>,
+    @Query({ schema: EventsQuery }) query: EventsQuery,
     @Req() request: FastifyRequest,
     @Res() reply: FastifyReply,
   ): Promise<void> {

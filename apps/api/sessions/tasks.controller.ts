@@ -1,11 +1,12 @@
 import { Body, Controller, Get, Post, Query } from '@nestjs/common';
 import type { Page } from '#core';
+import { pageOf, PageQuery } from '#core/api/paging';
+import { type Task, TaskShape } from '#core/api/sessions';
+import { NoFields } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
-import type { TaskView } from '#runtime/tasks/tasks';
 import { Sessions, Tasks } from '#sdk/service-parts';
-import { IdParam, NoFields, PageQuery } from '../http/parameters.ts';
+import { IdParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { pageOf, TaskShape } from '../reference/shapes.ts';
 
 @Controller(`${API}/sessions/:id/tasks`)
 export class TasksController {
@@ -20,13 +21,13 @@ export class TasksController {
     @Caller() caller: Principal,
     @IdParam() id: string,
     @Query({ schema: PageQuery }) page: PageQuery,
-  ): Promise<Page<TaskView>> {
+  ): Promise<Page<Task>> {
     return this.tasks.list((await this.sessions.find(caller, id)).session, page);
   }
 
   @Get(':taskId')
   @Route('tenant', 'Read a task', { returns: TaskShape })
-  async get(@Caller() caller: Principal, @IdParam() id: string, @IdParam('taskId') taskId: string): Promise<TaskView> {
+  async get(@Caller() caller: Principal, @IdParam() id: string, @IdParam('taskId') taskId: string): Promise<Task> {
     return this.tasks.get((await this.sessions.find(caller, id)).session, taskId);
   }
 
@@ -37,7 +38,7 @@ export class TasksController {
     @IdParam() id: string,
     @IdParam('taskId') taskId: string,
     @Body({ schema: NoFields }) _body: unknown,
-  ): Promise<TaskView> {
+  ): Promise<Task> {
     return this.tasks.cancel((await this.sessions.find(caller, id)).session, taskId);
   }
 }

@@ -2,6 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { Body, Controller, Delete, Get, Inject, Module, Put, Query } from '@nestjs/common';
 import { KeelsonError, notFound, type Page } from '#core';
 import type { Config } from '#platform/config/config';
+import { pageOf, PageQuery } from '#core/api/paging';
+import { ContextReport, type Files, SavedSkill, SkillDetail, SkillSummary, SkillUpload } from '#core/api/skills';
 import type { Principal } from '#runtime/access';
 import { Catalog } from '#sdk/catalog';
 import { ContextAssembly } from '#sdk/context-assembly';
@@ -9,10 +11,8 @@ import { Store } from '#sdk/service-parts';
 import { uploadSkill } from '#sdk/skill-uploads';
 import { Tenants } from '#sdk/tenants';
 import { CONFIG } from '../../process/service.module.ts';
-import { NameParam, PageQuery } from '../http/parameters.ts';
+import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { pageOf } from '../reference/shapes.ts';
-import { ContextReport, type Files, SavedSkill, SkillDetail, SkillSummary, SkillUpload } from './shapes.ts';
 
 @Controller(`${API}/skills`)
 class SkillsController {
