@@ -12,16 +12,20 @@ import { OAuthModule } from './oauth/oauth.module.ts';
 import { OpenAiModule } from './openai/openai.module.ts';
 import { ProvidersModule } from './providers/providers.module.ts';
 import { RunsModule } from './runs/runs.module.ts';
+import { SchedulesModule } from './schedules/schedules.module.ts';
 import { SecretsModule } from './secrets/secrets.module.ts';
 import { SessionsModule } from './sessions/sessions.module.ts';
 import { SkillsModule } from './skills/skills.module.ts';
 import { TenantsModule } from './tenants/tenants.module.ts';
+import { UsageModule } from './usage/usage.module.ts';
 import { UseChatModule } from './use-chat/use-chat.module.ts';
+import { WebhooksModule } from './webhooks/webhooks.module.ts';
 
 @Module({
   imports: [
     HealthModule,
     TenantsModule,
+    UsageModule,
     TokensModule,
     AgentsModule,
     SessionsModule,
@@ -33,6 +37,8 @@ import { UseChatModule } from './use-chat/use-chat.module.ts';
     SecretsModule,
     ProvidersModule,
     ArtifactsModule,
+    SchedulesModule,
+    WebhooksModule,
     OAuthModule,
     UseChatModule,
     OpenAiModule,

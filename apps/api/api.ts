@@ -12,6 +12,7 @@ import { ApiModule } from './api.module.ts';
 import { AccessGuard, identifyRequests } from './auth/access.guard.ts';
 import { ErrorFilter, ErrorReplies, unreadable } from './http/error-reply.ts';
 import { HttpModule } from './http/http.module.ts';
+import { limitRequests } from './http/rate-limit.ts';
 import { logRequests, RUN_ID_HEADER } from './http/request-log.ts';
 import { SchemaPipe } from './http/schema.pipe.ts';
 import { serveReference } from './reference/reference.ts';
@@ -33,6 +34,7 @@ export const startApi: StartRole = async (service, readiness) => {
   });
   logRequests(adapter.getInstance(), logger);
   identifyRequests(adapter.getInstance(), service.credentials);
+  limitRequests(adapter.getInstance(), service.runtime.throttle);
   app
     .useGlobalGuards(new AccessGuard())
     .useGlobalPipes(new SchemaPipe(config.limits.json_depth))

@@ -7,6 +7,7 @@ import { ContextAssembly } from '#sdk/context-assembly';
 import { Credentials } from '#sdk/credentials';
 import { MemoryService } from '#sdk/memory';
 import { ModelAssembly } from '#sdk/model-assembly';
+import { Schedules } from '#sdk/schedules/schedules';
 import type { Service } from '#sdk/service';
 import {
   Bus,
@@ -22,6 +23,8 @@ import {
   Tasks,
 } from '#sdk/service-parts';
 import { Tenants } from '#sdk/tenants';
+import { UsageReports } from '#sdk/usage-reports';
+import { Webhooks } from '#sdk/webhooks/webhooks';
 import { Readiness } from './readiness.ts';
 
 export const CONFIG = Symbol('Config');
@@ -50,12 +53,15 @@ export class ServiceModule {
       { provide: Runner, useValue: runtime.runner },
       { provide: Runs, useValue: runtime.runs },
       { provide: Runtime, useValue: runtime },
+      { provide: Schedules, useValue: service.automation.schedules },
       { provide: Sessions, useValue: runtime.sessions },
       { provide: Store, useValue: service.store },
       { provide: TaskProcessor, useValue: runtime.processor },
       { provide: TaskQueue, useValue: service.queue },
       { provide: Tasks, useValue: runtime.tasks },
       { provide: Tenants, useValue: service.tenants },
+      { provide: Webhooks, useValue: service.automation.webhooks },
+      { provide: UsageReports, useValue: service.usage },
     ];
     return { module: ServiceModule, global: true, providers, exports: providers };
   }

@@ -24,6 +24,7 @@ export * from './rewind.ts';
 export * from './state.ts';
 export * from './tenant-settings.ts';
 export * from './tenant.ts';
+export * from './token-estimate.ts';
 export * from './tool-entry.ts';
 export * from './tool.ts';
 export * from './ui-settings.ts';

@@ -22,6 +22,8 @@ export interface ModelRequest {
   /** Asks for `arguments` chunks. */
   streamsArguments?: boolean;
   session: SessionInfo;
+  /** The run that the call is made for. */
+  runId?: string;
   signal: AbortSignal;
 }
 

@@ -133,6 +133,7 @@ async function* callModel(
       outputSchema: node.output?.schema,
       streamsArguments,
       session: host.session,
+      runId: execution.run.id,
       signal,
     };
     for await (const chunk of node.model.stream(request)) {

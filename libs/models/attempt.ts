@@ -31,6 +31,11 @@ export class Attempt {
     return this.#controller.signal;
   }
 
+  /** How much the model has written, or undefined if it has not begun. */
+  get written(): number | undefined {
+    return this.#lastProgress === undefined ? undefined : this.#characters;
+  }
+
   /** Fails as soon as the attempt is aborted, whether or not `work` heeds the signal. */
   async run<Result>(work: () => Promise<Result>): Promise<Result> {
     try {

@@ -12,6 +12,8 @@ import type { Caller, Connection } from './target.ts';
 /** Whatever a name before the slash stands for. */
 export interface Provider {
   secrets: readonly string[];
+  /** Its replies say what they cost. */
+  tellsCost?: boolean;
   /** Throws if the model cannot do what the settings ask for. */
   bind(modelId: string, settings: ModelSettings): Caller;
   /** Of a model that has been bound. It may ask the provider, and may throw. */
@@ -51,6 +53,7 @@ export function presetProvider(given: Connection): Provider {
   let sdk: ReturnType<SdkFamily['connect']> | undefined;
   return {
     secrets: secretsOf(connection),
+    tellsCost: given.kind === 'openrouter' || given.kind === 'xai',
     contextWindow: (modelId) => (preset.window ?? listed)({ ...connection, baseUrl }, modelId),
     bind(modelId, chosen) {
       const settings = { ...chosen, accepts: chosen.accepts ?? preset.accepts };

@@ -3,6 +3,7 @@ import {
   type Artifacts,
   hasCode,
   KeelsonError,
+  type Meter,
   type Model,
   type ModelChunk,
   type ModelReply,
@@ -12,6 +13,7 @@ import { Attempt, type Timeouts } from './attempt.ts';
 import { ChunkQueue } from './chunk-queue.ts';
 import { attributed, TransientFailure } from './failure.ts';
 import { hasFiles, withFiles, withoutOlderMedia } from './media.ts';
+import { estimatedUsage, plannedCall } from './metering.ts';
 import type { Target } from './target.ts';
 import { priced } from './usage.ts';
 
@@ -26,9 +28,10 @@ interface Options {
   targets: readonly Target[];
   policy: RetryPolicy;
   artifacts: Artifacts;
+  meter: Meter | undefined;
 }
 
-/** The one layer that retries, times out, falls back and prices, whoever the provider is. */
+/** The one layer that retries, times out, falls back, prices and meters, whoever the provider is. */
 export function resilientModel(options: Options): Model {
   return {
     contextWindow: async () => options.targets[0]?.contextWindow(),
@@ -64,6 +67,8 @@ class Exchange {
   /** The attempt, or the wait after one. */
   #current: { abort(reason: unknown): void } | undefined;
   #stopped = false;
+  /** The meter's, which no other model would change. */
+  #refusal: unknown;
 
   constructor(options: Options, queue: ChunkQueue) {
     this.#options = options;
@@ -87,6 +92,7 @@ class Exchange {
       try {
         return await this.#persist(target, request);
       } catch (error) {
+        if (error === this.#refusal && !hasCode(error, 'price_unknown')) throw error;
         failures.push(attributed(error, target.name, target.secrets));
       }
     }
@@ -97,11 +103,8 @@ class Exchange {
   async #persist(target: Target, request: ModelRequest): Promise<ModelReply> {
     const { policy } = this.#options;
     for (let tries = 1; ; tries++) {
-      const attempt = new Attempt(this.#queue, policy, request.streamsArguments);
-      this.#current = attempt;
       try {
-        const completion = await attempt.run(() => target.call(request, attempt));
-        return { ...completion, model: target.name, usage: priced(completion.usage, target.price) };
+        return await this.#try(target, request);
       } catch (error) {
         // A file that the provider refuses stays in the log, and would otherwise fail every later turn.
         const lighter = hasCode(error, 'unsupported_content') ? withoutOlderMedia(request) : undefined;
@@ -113,6 +116,29 @@ class Exchange {
         this.#current = wait;
         await sleep(delayAfter(tries, error, policy), undefined, { signal: wait.signal });
       }
+    }
+  }
+
+  async #try(target: Target, request: ModelRequest): Promise<ModelReply> {
+    const { policy, meter } = this.#options;
+    const settle = await meter?.(plannedCall(request, target)).catch((error: unknown) => {
+      throw (this.#refusal = error);
+    });
+    if (this.#stopped) {
+      settle?.(undefined);
+      throw new KeelsonError('cancelled', 'was not called');
+    }
+    const attempt = new Attempt(this.#queue, policy, request.streamsArguments);
+    this.#current = attempt;
+    try {
+      const completion = await attempt.run(() => target.call(request, attempt));
+      const usage = priced(completion.usage, target.price);
+      settle?.(completion.usage ? usage : estimatedUsage(request, target, attempt.written ?? 0));
+      return { ...completion, model: target.name, usage };
+    } catch (error) {
+      const wasAtWork = attempt.written !== undefined || this.#stopped || hasCode(error, 'model_timeout');
+      settle?.(wasAtWork ? estimatedUsage(request, target, attempt.written ?? 0) : undefined);
+      throw error;
     }
   }
 }

@@ -46,6 +46,9 @@ export interface Target {
   call: Caller;
   contextWindow(): Promise<number | undefined>;
   price?: Price;
+  /** It is the operator who pays, and neither the operator nor the provider says how much. */
+  lacksPrice: boolean;
+  maxOutputTokens?: number;
   /** Struck from every error. */
   secrets: readonly string[];
 }

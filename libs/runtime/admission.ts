@@ -10,6 +10,8 @@ export interface AdmissionRules {
   idempotency: Idempotency | undefined;
   maxQueued: number;
   sender: Answerer;
+  /** Why no new run may begin. A repeated request still finds its first. */
+  refusal?: KeelsonError;
 }
 
 /** `head` is the log's `seq` when the message came. */
@@ -33,6 +35,7 @@ export async function admit(locked: LockedSession, message: MessageItem, rules: 
     );
   }
   if (known) return { kind: 'known', runId: known.id };
+  if (rules.refusal) throw rules.refusal;
 
   const pauses = head.runId && head.waiting ? await locked.openPauses(head.runId) : [];
   const [only] = pauses;

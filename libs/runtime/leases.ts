@@ -1,6 +1,7 @@
 import type { Logger } from '#platform/logger';
 import type { Held, LeaseStore } from '#store/lease-store';
 import type { Bus } from './bus/bus.ts';
+import { count } from './tally.ts';
 import { Ticker } from './ticker.ts';
 
 export interface LeaseHolder {
@@ -20,6 +21,8 @@ export function processOf(token: string): string {
 
 /** The sessions and tasks that this process holds. */
 export class Leases {
+  /** How many of each tenant. */
+  readonly sessions = new Map<string, number>();
   private readonly held = new Map<string, { lease: Held; holder: LeaseHolder }>();
   private readonly ticker: Ticker;
   private issued = 0;
@@ -44,9 +47,12 @@ export class Leases {
 
   hold(lease: Held, holder: LeaseHolder): void {
     this.held.set(lease.token, { lease, holder });
+    if (lease.kind === 'session') count(this.sessions, lease.tenant, 1);
   }
 
   drop(token: string): void {
+    const lease = this.held.get(token)?.lease;
+    if (lease?.kind === 'session') count(this.sessions, lease.tenant, -1);
     this.held.delete(token);
   }
 

@@ -8,10 +8,11 @@ import type { Store } from '#store/store';
 import { hash } from 'node:crypto';
 import { v7 as newRunId } from 'uuid';
 import { agentFor, answererOf, assertMayUse, authOf, type Principal } from './access.ts';
-import { admit } from './admission.ts';
+import { type AdmissionRules, admit } from './admission.ts';
 import { type AgentCatalog, TOOL_LOOKUP_MS } from './catalog.ts';
 import type { Drivers } from './driving/drivers.ts';
 import type { Leases } from './leases.ts';
+import type { Throttle } from './limits/throttle.ts';
 import type { PostOffice } from './post-office.ts';
 import { assertNoForgedResults } from './prelude.ts';
 import type { RunHandle } from './run-handle.ts';
@@ -30,6 +31,7 @@ interface RunnerServices {
   drivers: Drivers;
   leases: Leases;
   office: PostOffice;
+  throttle: Throttle;
   maxQueued: number;
 }
 
@@ -63,8 +65,31 @@ export class Runner {
     request: Submission,
     idempotency?: Idempotency,
   ): Promise<RunHandle> {
-    const { catalog, store, leases, runs, drivers, office, maxQueued } = this.services;
-    const { newMessage, stateDelta, ifBusy = 'queue', messageId, rewindTo, prelude, options } = request;
+    const { throttle } = this.services;
+    const leave = await throttle.run(caller, session).catch((error: unknown) => {
+      if (idempotency && error instanceof KeelsonError) return error;
+      throw error;
+    });
+    const refusal = leave instanceof KeelsonError ? leave : undefined;
+    try {
+      const message = await this.messageOf(caller, session, request);
+      const { ifBusy = 'queue' } = request;
+      const { maxQueued } = this.services;
+      return await this.deliver(session, message, {
+        ifBusy,
+        idempotency,
+        maxQueued,
+        sender: answererOf(caller),
+        refusal,
+      });
+    } finally {
+      if (typeof leave === 'function') leave();
+    }
+  }
+
+  private async messageOf(caller: Principal, session: Session, request: Submission): Promise<MessageItem> {
+    const { catalog, store } = this.services;
+    const { newMessage, stateDelta, messageId, rewindTo, prelude, options } = request;
     const agent = await (request.pins
       ? catalog.pinned(session.tenant, session.appName, request.pins)
       : agentFor(catalog, caller, session.appName));
@@ -82,10 +107,9 @@ export class Runner {
       newMessage && hasFiles
         ? await moveInlineData(store.of(session.tenant).artifacts, session, newMessage)
         : newMessage;
-    const runId = newRunId();
-    const message: MessageItem = {
+    return {
       kind: 'message',
-      runId,
+      runId: newRunId(),
       pins: agent.pins,
       auth,
       content,
@@ -95,19 +119,25 @@ export class Runner {
       prelude,
       options: request.clientTools ? { ...options, clientTools: request.clientTools } : options,
     };
+  }
 
+  /** Begins the run here if the session is idle, and otherwise leaves the message in its inbox. */
+  private async deliver(session: Session, message: MessageItem, rules: AdmissionRules): Promise<RunHandle> {
+    const { store, leases, runs, drivers, office } = this.services;
+    const { runId } = message;
     const token = leases.newToken();
     const opening = openingOf(session.appName, message).map((draft) => ({ ...draft, runId, time: unixTime() }));
-    const claim = await store.journal.start(session, token, opening, idempotency).catch((error: unknown) => {
-      // If the reply was lost, the way below finds the run by its id.
-      if (!hasCode(error, 'unavailable')) throw error;
-    });
+    const claim = rules.refusal
+      ? undefined
+      : await store.journal.start(session, token, opening, rules.idempotency).catch((error: unknown) => {
+          // If the reply was lost, the way below finds the run by its id.
+          if (!hasCode(error, 'unavailable')) throw error;
+        });
     if (claim) {
       drivers.drive(session, claim, opening);
       return runs.handle(session, claim.seq, { runId, after: claim.seq, head: claim.seq });
     }
 
-    const rules = { ifBusy, idempotency, maxQueued, sender: answererOf(caller) };
     const admitted = await office.post(session, (locked) => admit(locked, message, rules));
     if (admitted.kind === 'queued')
       return runs.handle(session, admitted.head, { runId, after: admitted.head, head: admitted.head });

@@ -8,12 +8,16 @@ import type { AgentCatalog } from './catalog.ts';
 import { Drivers } from './driving/drivers.ts';
 import { deleteOldTemporarySessions, JANITOR_INTERVAL_MS } from './janitor.ts';
 import { Leases } from './leases.ts';
+import type { Budgets } from './limits/budgets.ts';
+import { stopWork, type TenantSource } from './limits/suspension.ts';
+import { Throttle } from './limits/throttle.ts';
 import { Feeds } from './live/feeds.ts';
 import type { Outbox } from './outbox.ts';
 import { Pauses } from './pauses.ts';
 import { PostOffice } from './post-office.ts';
 import { Runner, shuttingDown } from './runner.ts';
 import { Runs } from './runs.ts';
+import type { Scheduler } from './scheduler.ts';
 import { type SessionFiles, Sessions } from './sessions.ts';
 import { Sweeper } from './sweeper.ts';
 import { TaskProcessor } from './tasks/task-processor.ts';
@@ -27,9 +31,12 @@ export interface RuntimeParts {
   store: Store;
   system: SystemStore;
   catalog: AgentCatalog;
+  tenants: TenantSource;
+  budgets: Budgets;
   files: SessionFiles;
   bus: Bus;
   queue: TaskQueue;
+  scheduler: Scheduler;
   outbox: Outbox;
   logger: Logger;
 }
@@ -43,14 +50,35 @@ export class Runtime {
   readonly tasks: Tasks;
   readonly processor: TaskProcessor;
   readonly outbox: Outbox;
+  readonly scheduler: Scheduler;
+  readonly throttle: Throttle;
+  private readonly budgets: Budgets;
+  private readonly store: Store;
   private readonly feeds: Feeds;
   private readonly leases: Leases;
   private readonly drivers: Drivers;
   private readonly sweeper: Sweeper;
   private readonly janitor: Ticker;
 
-  constructor({ config, databaseUrl, store, system, catalog, files, bus, queue, outbox, logger }: RuntimeParts) {
+  constructor({
+    config,
+    databaseUrl,
+    store,
+    system,
+    catalog,
+    tenants,
+    budgets,
+    files,
+    bus,
+    queue,
+    scheduler,
+    outbox,
+    logger,
+  }: RuntimeParts) {
     this.outbox = outbox;
+    this.scheduler = scheduler;
+    this.budgets = budgets;
+    this.store = store;
     const { limits, runtime } = config;
     const leaseSeconds = runtime.lease_seconds;
     const feeds = (this.feeds = new Feeds(store.journal, system, bus, logger));
@@ -74,6 +102,7 @@ export class Runtime {
     const sessions = (this.sessions = new Sessions({ store, catalog, feeds, office, tasks, files }));
     const runs = (this.runs = new Runs(store, feeds, office));
     const pauses = (this.pauses = new Pauses(store, catalog, runs, office));
+    const throttle = (this.throttle = new Throttle({ limits, tenants, budgets, leases, bus, logger }));
     this.runner = new Runner({
       store,
       catalog,
@@ -82,11 +111,12 @@ export class Runtime {
       drivers,
       leases,
       office,
+      throttle,
       maxQueued: limits.queued_messages,
     });
     this.processor = new TaskProcessor({ store, tasks, catalog, leases, feeds, bus, logger });
     this.janitor = new Ticker('deleting temporary sessions', () => deleteOldTemporarySessions(system, files), logger);
-    this.sweeper = new Sweeper({ system, drivers, feeds, pauses, tasks, logger, leaseSeconds });
+    this.sweeper = new Sweeper({ system, scheduler, drivers, feeds, pauses, tasks, logger, leaseSeconds });
   }
 
   get isDraining(): boolean {
@@ -99,6 +129,12 @@ export class Runtime {
     this.sweeper.start();
     this.janitor.start(JANITOR_INTERVAL_MS);
     this.outbox.start();
+    this.throttle.start();
+    this.budgets.start();
+  }
+
+  stopWorkOf(tenant: string): Promise<void> {
+    return stopWork(tenant, this.store, this);
   }
 
   /** Takes no new work, hands over what it has, and then ends the streams that are still open. */
@@ -107,9 +143,10 @@ export class Runtime {
       this.drivers.drain(graceMs),
       this.processor.drain(graceMs),
       this.sweeper.stop(),
+      this.scheduler.stop(),
       this.janitor.stop(),
     ]);
-    await this.outbox.stop();
+    await Promise.all([this.outbox.stop(), this.throttle.stop(), this.budgets.close()]);
     await this.feeds.close(shuttingDown());
     await this.leases.close();
   }

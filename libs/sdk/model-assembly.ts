@@ -5,6 +5,7 @@ import {
   isGranted,
   KeelsonError,
   messageOf,
+  type Meter,
   type Model,
   type ModelSettings,
   OWN_PROVIDER,
@@ -36,6 +37,7 @@ export interface TenantServices {
   egress: Egress;
   providers: Providers;
   artifacts: Artifacts;
+  meter?: Meter;
 }
 
 interface Options {
@@ -53,7 +55,7 @@ interface Found {
   identity?: string;
 }
 
-const SCRIPTED = customProvider('scripted', demoModel);
+const SCRIPTED = { ...customProvider('scripted', demoModel), tellsCost: true };
 
 /** Turns the model that an agent names into one that can be called. */
 export class ModelAssembly {
@@ -95,7 +97,8 @@ export class ModelAssembly {
         throw faultAt(error.code, index === 0 ? [...path, 'model'] : [...path, 'fallbacks', index - 1], error.message);
       }
     }
-    return resilientModel({ targets, policy: this.#policy(settings), artifacts: services.artifacts });
+    const { artifacts, meter } = services;
+    return resilientModel({ targets, policy: this.#policy(settings), artifacts, meter });
   }
 
   /** Also cuts the calls in flight. */
@@ -121,7 +124,15 @@ export class ModelAssembly {
     const key = JSON.stringify([name, identity]);
     const contextWindow: Target['contextWindow'] = () => this.#windows.get(key, () => provider.contextWindow(modelId));
     try {
-      return { name, price, call: provider.bind(modelId, settings), contextWindow, secrets: provider.secrets };
+      return {
+        name,
+        price,
+        lacksPrice: !price && !provider.tellsCost && identity === undefined,
+        maxOutputTokens: settings.maxOutputTokens,
+        call: provider.bind(modelId, settings),
+        contextWindow,
+        secrets: provider.secrets,
+      };
     } catch (error) {
       throw error instanceof KeelsonError ? error : new KeelsonError('invalid_model', messageOf(error));
     }

@@ -1,4 +1,4 @@
-import { KeelsonError, type Tenant } from '#core';
+import { KeelsonError, type Meter, type Tenant } from '#core';
 import { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { EgressPools } from '#platform/egress';
@@ -6,18 +6,23 @@ import { resolveKeys } from '#platform/local-keys';
 import type { Logger } from '#platform/logger';
 import { FAREWELL_KIND } from '#protocols/a2a/farewell';
 import { Bus, type Transport } from '#runtime/bus/bus';
+import { Budgets } from '#runtime/limits/budgets';
 import { Outbox } from '#runtime/outbox';
 import { Runtime } from '#runtime/runtime';
+import { Scheduler } from '#runtime/scheduler';
 import { runAgentTask } from '#runtime/tasks/agent-task';
 import { TaskQueue } from '#runtime/tasks/task-queue';
 import { Database } from '#store/database';
+import { Ledger } from '#store/ledger';
 import { Notifications } from '#store/notifications';
 import { OutboxStore } from '#store/outbox';
+import { DueSchedules } from '#store/schedules';
 import { Store, type TenantStore } from '#store/store';
 import { SystemStore } from '#store/system-store';
 import { randomBytes } from 'node:crypto';
 import { farewellCourier } from './a2a/farewells.ts';
 import { Agents } from './agents.ts';
+import { assembleAutomation, type Automation } from './automation.ts';
 import { Catalog } from './catalog.ts';
 import { ContextAssembly } from './context-assembly.ts';
 import { Credentials } from './credentials.ts';
@@ -27,6 +32,7 @@ import { MemoryService } from './memory.ts';
 import { ModelAssembly } from './model-assembly.ts';
 import { Tenants } from './tenants.ts';
 import { ToolAssembly } from './tool-assembly.ts';
+import { UsageReports } from './usage-reports.ts';
 
 /** The libraries, assembled. The API and the worker are thin layers on this. */
 export interface Service {
@@ -38,7 +44,9 @@ export interface Service {
   credentials: Credentials;
   catalog: Catalog;
   agents: Agents;
+  automation: Automation;
   memory: MemoryService;
+  usage: UsageReports;
   models: ModelAssembly;
   context: ContextAssembly;
   egress: EgressPools;
@@ -66,11 +74,13 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
   const deployment = await system.settle('deployment', randomBytes(6).toString('hex'));
   const store = new Store(db, cipher, config.artifacts, config.runtime.lease_seconds);
   const tenants = new Tenants(system, config.egress.allow);
+  const budgets = new Budgets(new Ledger(db, config.runtime.lease_seconds), tenants, logger);
 
   const egress = opened.adopt(new EgressPools(), close);
-  const services = (tenant: Tenant): TenantStore & { egress: ReturnType<EgressPools['for']> } => ({
+  const services = (tenant: Tenant): TenantStore & { egress: ReturnType<EgressPools['for']>; meter: Meter } => ({
     ...store.of(tenant.id),
     egress: egress.for(tenant),
+    meter: (call) => budgets.admit(tenant.id, call),
   });
   const models = opened.adopt(new ModelAssembly({ config, env: process.env, extensions, services }), close);
   const tools = opened.adopt(new ToolAssembly({ config, extensions, logger, services }), close);
@@ -103,8 +113,16 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     store,
     system,
     catalog,
+    tenants,
+    budgets,
     bus,
     queue,
+    scheduler: new Scheduler({
+      due: new DueSchedules(db),
+      queue: opened.adopt(new TaskQueue(queue.location, logger, 'schedules'), close),
+      leaseSeconds: config.runtime.lease_seconds,
+      logger,
+    }),
     outbox: new Outbox(new OutboxStore(db), config.outbox, config.runtime.lease_seconds, logger),
     logger,
     files: {
@@ -125,7 +143,9 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     credentials: new Credentials(system, adminKey, cipher),
     catalog,
     agents: new Agents(store, catalog),
+    automation: assembleAutomation({ catalog, config, egress, logger, runtime, store, tenants }),
     memory: new MemoryService(store, runtime.sessions),
+    usage: new UsageReports(store, tenants, budgets),
     models,
     context,
     egress,

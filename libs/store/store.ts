@@ -6,15 +6,19 @@ import type { Database } from './database.ts';
 import { Inbox } from './inbox.ts';
 import { Journal } from './journal/journal.ts';
 import { KnowledgeStore } from './knowledge.ts';
+import { LiveWork } from './live-work.ts';
 import { Memories } from './memories.ts';
 import { Receivers } from './outbox.ts';
 import { PauseStore } from './pauses.ts';
 import { ProviderStore } from './providers.ts';
 import { RunList } from './run-list.ts';
+import { ScheduleStore } from './schedules.ts';
 import { SecretStore } from './secrets.ts';
 import { SessionStore } from './sessions.ts';
 import { SkillStore } from './skills.ts';
 import { TaskStore } from './tasks.ts';
+import { UsageStore } from './usage.ts';
+import { WebhookStore } from './webhooks.ts';
 
 export interface TenantStore {
   agents: AgentStore;
@@ -25,10 +29,14 @@ export interface TenantStore {
   providers: ProviderStore;
   receivers: Receivers;
   runs: RunList;
+  schedules: ScheduleStore;
   secrets: SecretStore;
   sessions: SessionStore;
   skills: SkillStore;
   tasks: TaskStore;
+  usage: UsageStore;
+  webhooks: WebhookStore;
+  work: LiveWork;
 }
 
 /** Repositories come only with a tenant bound; the journal and the inbox take a session that was found through one. */
@@ -57,10 +65,14 @@ export class Store {
       providers: new ProviderStore(db, tenant),
       receivers: new Receivers(db, tenant, this.cipher),
       runs: new RunList(db, tenant),
+      schedules: new ScheduleStore(db, tenant),
       secrets: new SecretStore(db, tenant, this.cipher),
       sessions: new SessionStore(db, tenant),
       skills: new SkillStore(db, tenant),
       tasks: new TaskStore(db, tenant),
+      usage: new UsageStore(db, tenant),
+      webhooks: new WebhookStore(db, tenant, this.cipher),
+      work: new LiveWork(db, tenant),
     };
   }
 }

@@ -81,7 +81,11 @@ export class A2aCallsController {
       body: () => (body?.length ? readJson(Json, body, this.config.limits.json_depth) : {}),
     });
     if (result.extensions) reply.header(header, result.extensions.join(', '));
-    if ('status' in result) return void reply.status(result.status).send(result.body);
+    if ('status' in result)
+      return void reply
+        .status(result.status)
+        .headers(result.headers ?? {})
+        .send(result.body);
     const frames = {
       [Symbol.asyncIterator]: () => result.frames[Symbol.asyncIterator](),
       close: (): void => gone.abort(),

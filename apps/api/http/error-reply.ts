@@ -7,6 +7,7 @@ import type { Duplex } from 'node:stream';
 
 export interface ErrorReply {
   status: number;
+  headers: Record<string, string>;
   body: { error: string; code: string; details?: JsonObject };
 }
 
@@ -20,6 +21,7 @@ const STATUS: Record<string, number> = {
   request_timeout: 408,
   agent_in_use: 409,
   idempotency_conflict: 409,
+  limit_reached: 409,
   pause_closed: 409,
   session_busy: 409,
   session_conflict: 409,
@@ -47,30 +49,31 @@ export class ErrorReplies {
 
   of(error: unknown): ErrorReply {
     const known = error instanceof KeelsonError ? error : this.fromFramework(error);
-    if (known)
-      return {
-        status: STATUS[known.code] ?? 400,
-        body: { error: known.message, code: known.code, details: known.details },
-      };
+    if (known) {
+      const { message, code, details } = known;
+      const status = STATUS[code] ?? 400;
+      return { status, headers: headersOf(status, details), body: { error: message, code, details } };
+    }
     this.logger.error({ err: error }, 'a request failed unexpectedly');
     return {
       status: 500,
+      headers: {},
       body: { error: "The request failed unexpectedly. The server's log has the cause.", code: 'internal_error' },
     };
   }
 
   send(error: unknown, reply: FastifyReply): void {
-    const { status, body } = this.of(error);
-    if (status === 401) reply.header('www-authenticate', 'Bearer');
-    if (status === 429 || status === 503) reply.header('retry-after', '1');
-    void reply.status(status).type('application/json').send(body);
+    const { status, headers, body } = this.of(error);
+    void reply.status(status).headers(headers).type('application/json').send(body);
   }
 
   /** For a connection that has no reply to write to: a WebSocket's handshake, or bytes that are not HTTP. */
   refuse(socket: Duplex, error: unknown): void {
-    const { status, body } = this.of(error);
+    const { status, headers: own, body } = this.of(error);
     const text = JSON.stringify(body);
-    const headers = `Connection: close\r\nContent-Type: application/json\r\nContent-Length: ${Buffer.byteLength(text)}`;
+    const headers = `${Object.entries(own)
+      .map(([name, value]) => `${name}: ${value}\r\n`)
+      .join('')}Connection: close\r\nContent-Type: application/json\r\nContent-Length: ${Buffer.byteLength(text)}`;
     if (socket.writable) socket.write(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\n${headers}\r\n\r\n${text}`);
     socket.destroy();
   }
@@ -82,6 +85,12 @@ export class ErrorReplies {
     if (status === 413) return new KeelsonError('too_large', `A request may have ${this.maxBytes} bytes.`);
     return status && status < 500 ? new KeelsonError('invalid_request', error.message) : undefined;
   }
+}
+
+function headersOf(status: number, details: JsonObject | undefined): ErrorReply['headers'] {
+  if (status === 401) return { 'www-authenticate': 'Bearer' };
+  if (status !== 429 && status !== 503) return {};
+  return { 'retry-after': JSON.stringify(details?.['retryAfterSeconds'] ?? 1) };
 }
 
 /** What Node's HTTP parser could not read. */

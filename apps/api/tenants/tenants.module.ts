@@ -2,6 +2,7 @@ import { Body, Controller, Delete, Get, Module, Patch, Post, Query } from '@nest
 import type { Page } from '#core';
 import { CreatedTenant, NewTenant, TenantChanges, TenantRecord } from '#core/api/tenants';
 import { Catalog } from '#sdk/catalog';
+import { Runtime } from '#sdk/service-parts';
 import { Tenants } from '#sdk/tenants';
 import { z } from 'zod';
 import { IdParam, NameParam, NoFields, PageQuery } from '../http/parameters.ts';
@@ -16,6 +17,7 @@ class TenantsController {
   constructor(
     private readonly tenants: Tenants,
     private readonly catalog: Catalog,
+    private readonly runtime: Runtime,
   ) {}
 
   @Post()
@@ -44,6 +46,7 @@ class TenantsController {
   ): Promise<TenantRecord> {
     const tenant = await this.tenants.change(id, changes);
     this.catalog.forget(id);
+    if (changes.suspended) await this.runtime.stopWorkOf(id);
     return tenant;
   }
 

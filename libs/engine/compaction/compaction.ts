@@ -1,4 +1,13 @@
-import { addUsage, type Draft, type Model, type Mutator, type PromptMessage, type Tool, type Usage } from '#core';
+import {
+  addUsage,
+  type Draft,
+  type Model,
+  type Mutator,
+  type PromptMessage,
+  type Tool,
+  type Usage,
+  tokensIn,
+} from '#core';
 import type { CompactionPolicy } from '../agent-node.ts';
 import { isFailure, type RunChild } from '../child.ts';
 import { BLOCKED, type Execution, sourceContextOf, type Steps } from '../execution.ts';
@@ -8,7 +17,7 @@ import { conversationOf } from '../place.ts';
 import type { Transcript } from '../transcript.ts';
 import { split } from './mutators.ts';
 import { applyMutators } from './pairing.ts';
-import { sizeOf, tokensIn } from './size.ts';
+import { sizeOf } from './size.ts';
 import { summarize } from './summary.ts';
 
 /** No model's window is near this, so a short prompt is no reason to ask a provider for it. */

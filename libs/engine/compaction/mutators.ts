@@ -1,6 +1,5 @@
-import { callsOf, isJsonObject, type Keeping, type Mutator, type Part, type PromptMessage } from '#core';
+import { callsOf, isJsonObject, type Keeping, type Mutator, type Part, type PromptMessage, tokensIn } from '#core';
 import { isFromUser } from '../note.ts';
-import { tokensIn } from './size.ts';
 
 const DEFAULT_KEPT = 10;
 

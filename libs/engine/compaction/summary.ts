@@ -74,6 +74,7 @@ async function byModel(
       messages: [userContent(text)],
       tools: [],
       session: host.session,
+      runId: execution.run.id,
       signal,
     };
     for await (const chunk of writer.model.stream(request)) {

@@ -8,10 +8,15 @@ import {
 } from '@a2a-js/sdk/errors';
 
 /** How the rest of the API would answer an error. It hides what is not ours to show. */
-export type Describe = (error: unknown) => { status: number; body: { error: string; code: string } };
+export type Describe = (error: unknown) => {
+  status: number;
+  headers: Record<string, string>;
+  body: { error: string; code: string };
+};
 
 export interface JsonReply {
   status: number;
+  headers?: Record<string, string>;
   body: unknown;
 }
 
@@ -28,7 +33,7 @@ const STATUS_NAMES: Record<number, string> = {
 /** A fault in the call is an ordinary JSON-RPC reply. Refusals and outages keep their HTTP status, for proxies and retries. */
 export function rpcError(error: unknown, id: unknown, describe: Describe): JsonReply {
   if (error instanceof A2AError) return { status: 200, body: { jsonrpc: '2.0', id, error: toJsonRpcError(error) } };
-  const { status, body } = describe(error);
+  const { status, headers, body } = describe(error);
   const isFault = [400, 404, 409].includes(status);
   const fault = body.code === 'invalid_json' ? A2A_ERROR_CODE.PARSE_ERROR : A2A_ERROR_CODE.INVALID_PARAMS;
   const details = {
@@ -36,7 +41,7 @@ export function rpcError(error: unknown, id: unknown, describe: Describe): JsonR
     message: body.error,
     data: [infoOf(body.code)],
   };
-  return { status: isFault ? 200 : status, body: { jsonrpc: '2.0', id, error: details } };
+  return { status: isFault ? 200 : status, headers, body: { jsonrpc: '2.0', id, error: details } };
 }
 
 export function restError(error: unknown, describe: Describe): JsonReply {
@@ -44,9 +49,13 @@ export function restError(error: unknown, describe: Describe): JsonReply {
     const status = restStatusFor(error);
     return { status, body: toRestErrorBody(error, status) };
   }
-  const { status, body } = describe(error);
+  const { status, headers, body } = describe(error);
   const name = STATUS_NAMES[status] ?? 'INTERNAL';
-  return { status, body: { error: { code: status, status: name, message: body.error, details: [infoOf(body.code)] } } };
+  return {
+    status,
+    headers,
+    body: { error: { code: status, status: name, message: body.error, details: [infoOf(body.code)] } },
+  };
 }
 
 export function invalidCall(): A2AError {

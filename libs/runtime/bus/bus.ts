@@ -13,6 +13,8 @@ export type BusMessage =
   /** An MCP client has cancelled a call, through whichever process. */
   | { type: 'mcp-cancel'; call: string }
   | { type: 'mcp-log-level'; connection: string; level: string }
+  /** What a process has taken from the rate limits lately, and the runs that it has of each tenant. */
+  | { type: 'load'; from: string; requests: [string, number][]; runs: [string, number][] }
   | { type: 'stop-tasks'; tenant: string; ids: string[] };
 
 export interface Transport {
@@ -26,7 +28,7 @@ type Handler<Type extends BusMessage['type']> = (message: Extract<BusMessage, { 
 const EVERYONE = 'all';
 const MAX_UNSENT = 20_000;
 
-/** Lossy messages between processes. They only make things prompt: all that they say can also be found in Postgres. */
+/** Lossy messages between processes. They make things prompt and share rate limits; no stored fact rests on them. */
 export class Bus {
   readonly processId = randomBytes(8).toString('hex');
   private readonly handlers = new Map<string, (message: never) => void>();

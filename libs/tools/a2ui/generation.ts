@@ -63,10 +63,10 @@ async function write(
   { catalog, surfaces }: Stage,
   context: ToolContext,
 ): Promise<ModelReply> {
-  const { session, signal } = context;
+  const { session, runId, signal } = context;
   const instruction = `${TASK}\n\n${guideTo(catalog)}`;
   let draft = new SurfaceDraft(catalog, surfaces, surfaceId);
-  for await (const chunk of model.stream({ instruction, messages, tools: [], session, signal })) {
+  for await (const chunk of model.stream({ instruction, messages, tools: [], session, runId, signal })) {
     if (chunk.type === 'reply') return chunk.reply;
     if (chunk.type === 'retry') draft = new SurfaceDraft(catalog, surfaces, surfaceId);
     const preview = chunk.type === 'text' && draft.add(chunk.text);

@@ -110,7 +110,7 @@ export class Questions {
 
   /** The model sees the server's messages only: neither the conversation nor the agent's tools. */
   async #sample({ messages, systemPrompt, maxTokens }: CreateMessageRequestParams): Promise<Sample> {
-    const { session, signal } = this.#context;
+    const { session, runId, signal } = this.#context;
     const prompt = messages.map(({ role, content }) => ({
       role: role === 'user' ? ('user' as const) : ('model' as const),
       parts: [content].flat().map(partOf),
@@ -122,6 +122,7 @@ export class Questions {
       tools: [],
       maxTokens: Math.min(Math.max(maxTokens, 1), MAX_SAMPLE_TOKENS),
       session,
+      runId,
       signal,
     })) {
       if (chunk.type !== 'reply') continue;
