@@ -19,8 +19,8 @@ export const UsageQuery = z.strictObject({
   agent: Name.optional(),
   model: Id.optional(),
   userId: Id.optional(),
-  limit: z.coerce.number().int().min(1).max(1000).default(1000),
-  cursor: z.coerce.number().int().min(0).max(1e9).default(0).describe('The nextCursor of the page before.'),
+  limit: z.coerce.number<number | string>().int().min(1).max(1000).default(1000),
+  cursor: z.coerce.number<number | string>().int().min(0).max(1e9).default(0).describe('The nextCursor of the page before.'),
 });
 export type UsageQuery = z.infer<typeof UsageQuery>;
 
