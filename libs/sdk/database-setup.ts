@@ -1,5 +1,6 @@
+import { hasCode, KeelsonError } from '#core';
 import type { Config } from '#platform/config/config';
-import { assertMigrated, migrate } from '#store/migrate';
+import { assertCanListen, assertMigrated, migrate } from '#store/migrate';
 import { migrateQueue } from '#store/queue-schema';
 
 export interface DatabaseLocation {
@@ -19,12 +20,22 @@ export async function locateDatabase({ database, data_dir: dataDir }: Config): P
 
 /** Returns the migrations that it applied. */
 export async function prepareDatabase(
-  { directUrl }: DatabaseLocation,
+  { url, directUrl }: DatabaseLocation,
   config: Config,
   mayMigrate: boolean,
 ): Promise<string[]> {
-  if (!mayMigrate) return assertMigrated(directUrl).then(() => []);
-  const applied = await migrate(directUrl);
-  if (!config.redis.url) await migrateQueue(directUrl);
+  const carriesMessages = !config.redis.url;
+  if (carriesMessages && config.database.url) await assertCanListen(directUrl);
+  const applied = mayMigrate ? await migrate(directUrl) : await assertMigrated(directUrl).then(() => []);
+  if (mayMigrate && carriesMessages) await migrateQueue(directUrl);
+  if (url !== directUrl) await assertMigrated(url).catch(blameAddresses);
   return applied;
+}
+
+function blameAddresses(error: unknown): never {
+  if (!hasCode(error, 'database_behind')) throw error;
+  throw new KeelsonError(
+    'database_differs',
+    '[database] url and direct_url lead to different databases. Point both at the same one.',
+  );
 }

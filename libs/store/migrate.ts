@@ -1,9 +1,11 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import { glob, readFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 import pg from 'pg';
 import { KeelsonError, messageOf } from '#core';
 import { PACKAGE_ROOT } from '#platform/package-root';
+import { OLDEST_MAJOR } from './embedded/binaries.ts';
+import { assertDelivers, isPooled } from './pooler.ts';
 
 const MIGRATIONS = join(PACKAGE_ROOT, 'prisma/migrations');
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -46,16 +48,23 @@ export async function assertMigrated(url: string, folder = MIGRATIONS): Promise<
   }
 }
 
+/** For the connections that carry the bus and the queue. */
+export function assertCanListen(url: string): Promise<void> {
+  return withClient(url, async (listener) => {
+    if (await isPooled(listener)) await withClient(url, (sender) => assertDelivers(listener, sender));
+  });
+}
+
 /** False if another process got there first. The lock ends with the transaction, so it also holds behind a pooler. */
 async function apply(client: pg.Client, folder: string, name: string): Promise<boolean> {
-  const sql = await readFile(join(folder, name, 'migration.sql'), 'utf8');
+  const sql = await sqlOf(folder, name);
   try {
     await client.query(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; ${LOCK}`);
     await client.query(CREATE_HISTORY);
-    const isMissing = !(await appliedMigrations(client)).includes(name);
+    const isMissing = !(await appliedMigrations(client)).has(name);
     if (isMissing) {
       await client.query(sql);
-      await client.query(RECORD, [randomUUID(), createHash('sha256').update(sql).digest('hex'), name]);
+      await client.query(RECORD, [randomUUID(), hash('sha256', sql), name]);
     }
     await client.query('COMMIT');
     return isMissing;
@@ -67,29 +76,55 @@ async function apply(client: pg.Client, folder: string, name: string): Promise<b
 }
 
 async function pendingMigrations(client: pg.Client, folder: string): Promise<string[]> {
+  await assertSuitable(client);
   const files = await Array.fromAsync(glob('*/migration.sql', { cwd: folder }));
   const known = files.map((file) => basename(dirname(file))).toSorted();
   const applied = await appliedMigrations(client);
-  const unknown = applied.filter((name) => !known.includes(name));
+  const unknown = [...applied.keys()].filter((name) => !known.includes(name));
   if (unknown.length > 0) {
     throw new KeelsonError(
       'database_ahead',
       `The database has migrations that this release does not know: ${unknown.join(', ')}. Upgrade Keelson, or give it a database of its own.`,
     );
   }
-  return known.filter((name) => !applied.includes(name));
+  for (const [name, checksum] of applied) {
+    if (checksum === hash('sha256', await sqlOf(folder, name))) continue;
+    throw new KeelsonError(
+      'database_differs',
+      `The database has another migration ${name} than this release. Use the release that made it, or give this one a database of its own.`,
+    );
+  }
+  return known.filter((name) => !applied.has(name));
 }
 
-async function appliedMigrations(client: pg.Client): Promise<string[]> {
-  const history = await client.query("SELECT WHERE to_regclass('_prisma_migrations') IS NOT NULL");
-  if (history.rowCount === 0) return [];
-  const { rows } = await client.query<{ name: string }>(
-    'SELECT migration_name AS name FROM _prisma_migrations WHERE finished_at IS NOT NULL AND rolled_back_at IS NULL',
+/** A checkout with CRLF must give the same functions and checksums as any other. */
+async function sqlOf(folder: string, name: string): Promise<string> {
+  return (await readFile(join(folder, name, 'migration.sql'), 'utf8')).replaceAll('\r\n', '\n');
+}
+
+async function assertSuitable(client: pg.Client): Promise<void> {
+  const { rows } = await client.query<{ major: number; encoding: string }>(
+    "SELECT current_setting('server_version_num')::integer / 10000 AS major, getdatabaseencoding() AS encoding",
   );
-  return rows.map((row) => row.name);
+  const { major, encoding } = rows[0]!;
+  if (major >= OLDEST_MAJOR && encoding === 'UTF8') return;
+  throw new KeelsonError(
+    'database_unsuitable',
+    `Keelson needs a UTF8 database on Postgres ${OLDEST_MAJOR} or newer, and this is ${encoding} on Postgres ${major}.`,
+  );
 }
 
-export async function withClient<T>(url: string, use: (client: pg.Client) => Promise<T>): Promise<T> {
+/** Each with its checksum. */
+async function appliedMigrations(client: pg.Client): Promise<Map<string, string>> {
+  const history = await client.query("SELECT WHERE to_regclass('_prisma_migrations') IS NOT NULL");
+  if (history.rowCount === 0) return new Map();
+  const { rows } = await client.query<{ name: string; checksum: string }>(
+    'SELECT migration_name AS name, checksum FROM _prisma_migrations WHERE finished_at IS NOT NULL AND rolled_back_at IS NULL',
+  );
+  return new Map(rows.map((row) => [row.name, row.checksum]));
+}
+
+async function withClient<T>(url: string, use: (client: pg.Client) => Promise<T>): Promise<T> {
   const client = await connect(url);
   try {
     return await use(client);

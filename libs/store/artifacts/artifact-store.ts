@@ -22,7 +22,7 @@ const INFO = `name, version, mime_type AS "mimeType", size, extract(epoch FROM c
 
 const Label = z.object({ name: ArtifactName, mimeType: MediaType });
 
-function sessionOwner({ key }: SessionInfo): string {
+export function sessionOwner({ key }: SessionInfo): string {
   return `session:${key}`;
 }
 
@@ -32,7 +32,7 @@ function ownerOf(session: SessionInfo, name: string): string {
 
 /** Names and versions are always in Postgres, whatever keeps the bytes. */
 export class ArtifactStore implements Artifacts {
-  private readonly blobs: Blobs;
+  readonly blobs: Blobs;
 
   constructor(
     private readonly db: Database,
@@ -118,11 +118,15 @@ export class ArtifactStore implements Artifacts {
   }
 
   delete(session: SessionInfo, name: string): Promise<boolean> {
-    return this.remove(ownerOf(session, name), name);
+    return this.remove([ownerOf(session, name)], name);
   }
 
-  async forget(session: SessionInfo): Promise<void> {
-    await this.remove(sessionOwner(session), null);
+  forget(session: SessionInfo): Promise<void> {
+    return this.forgetOwners([sessionOwner(session)]);
+  }
+
+  async forgetOwners(owners: readonly string[]): Promise<void> {
+    await this.remove(owners, null);
   }
 
   async copy(origin: SessionInfo, fork: SessionInfo, asOf = Infinity): Promise<void> {
@@ -151,11 +155,11 @@ export class ArtifactStore implements Artifacts {
     return { info, blob };
   }
 
-  private async remove(owner: string, name: string | null): Promise<boolean> {
+  private async remove(owners: readonly string[], name: string | null): Promise<boolean> {
     const removed = await this.db.query(
-      `WITH gone AS (DELETE FROM artifacts WHERE tenant = $1 AND owner = $2 AND name = coalesce($3, name) RETURNING blob)
+      `WITH gone AS (DELETE FROM artifacts WHERE tenant = $1 AND owner = ANY ($2) AND name = coalesce($3, name) RETURNING blob)
        INSERT INTO loose_blobs (tenant, blob, due_at) SELECT $1, blob, now() FROM gone RETURNING id`,
-      [this.tenant, owner, name],
+      [this.tenant, owners, name],
     );
     await this.blobs.collect();
     return removed.length > 0;

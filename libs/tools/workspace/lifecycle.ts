@@ -10,11 +10,14 @@ const run = promisify(execFile);
 
 export async function removeWorkspace(owner: WorkspaceOwner, session: SessionInfo): Promise<void> {
   if (!existsSync(workspaceDirectory(owner, session))) return;
-  await withWorkspace(owner, { session }, async (directory) => {
-    // Unlike Node's own functions, these cope with a tree that is deeper than the longest path.
-    await run('chmod', ['-R', 'u+rwX', directory]);
-    await run('rm', ['-rf', directory]);
-  });
+  await withWorkspace(owner, { session }, removeTree);
+}
+
+/** Unlike Node's own functions, these cope with a tree that is deeper than the longest path. */
+export async function removeTree(directory: string): Promise<void> {
+  if (!existsSync(directory)) return;
+  await run('chmod', ['-R', 'u+rwX', directory]);
+  await run('rm', ['-rf', directory]);
 }
 
 export async function copyWorkspace(owner: WorkspaceOwner, origin: SessionInfo, fork: SessionInfo): Promise<void> {
