@@ -18,6 +18,7 @@ import { SessionsModule } from './sessions/sessions.module.ts';
 import { SkillsModule } from './skills/skills.module.ts';
 import { TenantsModule } from './tenants/tenants.module.ts';
 import { UsageModule } from './usage/usage.module.ts';
+import { UpkeepModule } from './upkeep/upkeep.module.ts';
 import { UseChatModule } from './use-chat/use-chat.module.ts';
 import { WebhooksModule } from './webhooks/webhooks.module.ts';
 
@@ -40,6 +41,7 @@ import { WebhooksModule } from './webhooks/webhooks.module.ts';
     SchedulesModule,
     WebhooksModule,
     OAuthModule,
+    UpkeepModule,
     UseChatModule,
     OpenAiModule,
     A2aModule,

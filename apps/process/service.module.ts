@@ -23,6 +23,8 @@ import {
   Tasks,
 } from '#sdk/service-parts';
 import { Tenants } from '#sdk/tenants';
+import { Exports } from '#sdk/upkeep/exports';
+import { Upkeep } from '#sdk/upkeep/upkeep';
 import { UsageReports } from '#sdk/usage-reports';
 import { Webhooks } from '#sdk/webhooks/webhooks';
 import { Readiness } from './readiness.ts';
@@ -60,6 +62,8 @@ export class ServiceModule {
       { provide: TaskQueue, useValue: service.queue },
       { provide: Tasks, useValue: runtime.tasks },
       { provide: Tenants, useValue: service.tenants },
+      { provide: Exports, useValue: service.exports },
+      { provide: Upkeep, useValue: service.upkeep },
       { provide: Webhooks, useValue: service.automation.webhooks },
       { provide: UsageReports, useValue: service.usage },
     ];

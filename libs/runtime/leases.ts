@@ -13,7 +13,7 @@ export interface LeaseHolder {
 /** Why work is aborted here when it is to go on elsewhere. */
 export const LET_GO = new Error('This process has let the work go.');
 
-const RENEWALS_PER_LEASE = 4;
+export const RENEWALS_PER_LEASE = 4;
 
 export function processOf(token: string): string {
   return token.slice(0, token.indexOf('.'));

@@ -1,4 +1,4 @@
-import { hash } from 'node:crypto';
+import { pluginDataOwner } from './plugin-data.ts';
 import { join } from 'node:path';
 import type { Plugin } from '#context/plugins/plugin';
 import { serverEntries } from '#context/plugins/server-entries';
@@ -150,11 +150,9 @@ export class ContextAssembly {
   }
 
   #serverEntries(tenant: Tenant, name: string, plugin: Plugin): Promise<ToolEntry[]> {
-    // The hash keeps "Acme" from "acme" on a disk that ignores letter case.
-    const owner = `${tenant.id}-${hash('sha256', tenant.id).slice(0, 12)}`;
     return serverEntries(plugin, {
       name,
-      dataFolder: join(this.#options.config.data_dir, 'plugins', name, owner),
+      dataFolder: join(this.#options.config.data_dir, 'plugins', name, pluginDataOwner(tenant.id)),
       onFailure: (server, error) => this.#operator.serverFailed(tenant, name, server, error),
     });
   }

@@ -32,6 +32,8 @@ import { MemoryService } from './memory.ts';
 import { ModelAssembly } from './model-assembly.ts';
 import { Tenants } from './tenants.ts';
 import { ToolAssembly } from './tool-assembly.ts';
+import { Exports } from './upkeep/exports.ts';
+import { Upkeep } from './upkeep/upkeep.ts';
 import { UsageReports } from './usage-reports.ts';
 
 /** The libraries, assembled. The API and the worker are thin layers on this. */
@@ -47,6 +49,8 @@ export interface Service {
   automation: Automation;
   memory: MemoryService;
   usage: UsageReports;
+  upkeep: Upkeep;
+  exports: Exports;
   models: ModelAssembly;
   context: ContextAssembly;
   egress: EgressPools;
@@ -131,6 +135,8 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     },
   });
   runtime.outbox.serve(FAREWELL_KIND, farewellCourier({ egress, runs: runtime.runs, store, tenants }));
+  const upkeepParts = { config, logger, db, store, tenants, runtime, bus, queue, workspaceRoot: tools.workspaceRoot };
+  const upkeep = opened.adopt(new Upkeep(upkeepParts), close);
   await bus.start();
 
   const kept = opened.move();
@@ -145,6 +151,8 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     agents: new Agents(store, catalog),
     automation: assembleAutomation({ catalog, config, egress, logger, runtime, store, tenants }),
     memory: new MemoryService(store, runtime.sessions),
+    upkeep,
+    exports: new Exports(upkeepParts),
     usage: new UsageReports(store, tenants, budgets),
     models,
     context,

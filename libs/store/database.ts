@@ -2,8 +2,9 @@ import { PrismaPg } from '@prisma/adapter-pg';
 import pg from 'pg';
 import { translateError } from './database-error.ts';
 import { PrismaClient } from './generated/client.ts';
+import { isPooled } from './pooler.ts';
 
-/** A statement with a name is prepared once for each connection. */
+/** A statement with a name is prepared once for each connection, unless a pooler hands the connection around. */
 export type Statement = string | { name: string; text: string };
 
 export interface Queryable {
@@ -28,12 +29,17 @@ export function connectionOptions(url: string): pg.ClientConfig {
 export class Database implements Queryable {
   private readonly pool: pg.Pool;
   private client: PrismaClient | undefined;
+  private keepsStatements = false;
 
   constructor(url: string, poolSize: number) {
-    this.pool = new pg.Pool({ ...connectionOptions(url), max: poolSize, idleTimeoutMillis: 60_000 });
+    const onConnect = async (client: pg.ClientBase): Promise<void> => {
+      client.on('error', () => {});
+      this.keepsStatements = !(await isPooled(client));
+    };
+    // oxlint-disable-next-line typescript/no-misused-promises -- the pool awaits it, though its types do not say so
+    this.pool = new pg.Pool({ ...connectionOptions(url), max: poolSize, idleTimeoutMillis: 60_000, onConnect });
     // A broken connection fails its query and leaves the pool; unheard, its error would end the process.
     this.pool.on('error', () => {});
-    this.pool.on('connect', (client) => client.on('error', () => {}));
   }
 
   get prisma(): PrismaClient {
@@ -44,7 +50,7 @@ export class Database implements Queryable {
   }
 
   query<Row>(statement: Statement, values?: unknown[]): Promise<Row[]> {
-    return run(this.pool, statement, values);
+    return run(this.pool, this.sendable(statement), values);
   }
 
   async transaction<Result>(work: (tx: Queryable) => Promise<Result>): Promise<Result> {
@@ -52,7 +58,7 @@ export class Database implements Queryable {
     let isBroken = false;
     try {
       await run(client, BEGIN);
-      const result = await work({ query: (statement, values) => run(client, statement, values) });
+      const result = await work({ query: (statement, values) => run(client, this.sendable(statement), values) });
       await run(client, 'COMMIT');
       return result;
     } catch (error) {
@@ -66,6 +72,10 @@ export class Database implements Queryable {
   async close(): Promise<void> {
     await this.client?.$disconnect();
     await this.pool.end();
+  }
+
+  private sendable(statement: Statement): Statement {
+    return this.keepsStatements || typeof statement === 'string' ? statement : statement.text;
   }
 }
 

@@ -12,6 +12,8 @@ export type BusMessage =
   | { type: 'poke'; token: string }
   /** An MCP client has cancelled a call, through whichever process. */
   | { type: 'mcp-cancel'; call: string }
+  /** A user or, without one, a tenant. What is held open for them must not serve the next of that id. */
+  | { type: 'erased'; tenant: string; userId?: string }
   | { type: 'mcp-log-level'; connection: string; level: string }
   /** What a process has taken from the rate limits lately, and the runs that it has of each tenant. */
   | { type: 'load'; from: string; requests: [string, number][]; runs: [string, number][] }

@@ -11,13 +11,15 @@ export interface Pooled {
 export interface Claim<Item> {
   key: string;
   tenantId: string;
+  /** Absent where users share it. */
+  userId?: string;
   isProcess: boolean;
   limits: McpConfig;
   signal: AbortSignal;
   open(): Promise<Item>;
 }
 
-interface Slot<Item> extends Pick<Claim<Item>, 'key' | 'tenantId' | 'isProcess'> {
+interface Slot<Item> extends Pick<Claim<Item>, 'key' | 'tenantId' | 'userId' | 'isProcess'> {
   opening: Promise<Item>;
   item?: Item;
   users: number;
@@ -43,6 +45,12 @@ export class ConnectionPool<Item extends Pooled> {
     }
   }
 
+  /** Closes one user's own or, without a user, all of a tenant's. */
+  drop(tenantId: string, userId?: string): void {
+    for (const slot of this.#slots)
+      if (slot.tenantId === tenantId && (userId === undefined || slot.userId === userId)) this.#remove(slot);
+  }
+
   /** Also cuts the requests in flight. */
   async close(): Promise<void> {
     for (const slot of this.#slots) this.#remove(slot);
@@ -64,8 +72,8 @@ export class ConnectionPool<Item extends Pooled> {
   }
 
   #add(claim: Claim<Item>): Slot<Item> {
-    const { key, tenantId, isProcess } = claim;
-    const slot: Slot<Item> = { key, tenantId, isProcess, opening: claim.open(), users: 0 };
+    const { key, tenantId, userId, isProcess } = claim;
+    const slot: Slot<Item> = { key, tenantId, userId, isProcess, opening: claim.open(), users: 0 };
     slot.opening.then(
       (item) => (slot.item = item),
       () => this.#remove(slot),

@@ -12,7 +12,7 @@ export class SealedRecord<Value> {
 
   constructor(secrets: Secrets, kind: string, owner: string, identity: unknown[] = []) {
     this.#secrets = secrets;
-    this.#ref = { secret: `mcp.${kind}.${digestOf(identity)}`, scope: 'user' };
+    this.#ref = { secret: recordName(kind, identity), scope: 'user' };
     this.#owner = owner;
   }
 
@@ -26,6 +26,10 @@ export class SealedRecord<Value> {
     if (value === undefined) await this.#secrets.delete(this.#ref, this.#owner);
     else await this.#secrets.put(this.#ref, this.#owner, JSON.stringify(value));
   }
+}
+
+export function recordName(kind: string, identity: unknown[] = []): string {
+  return `mcp.${kind}.${digestOf(identity)}`;
 }
 
 export function digestOf(identity: unknown[]): string {

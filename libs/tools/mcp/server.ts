@@ -98,6 +98,7 @@ export class McpServer {
     const claim = {
       key: isShared ? key : `${key} ${context.auth.userId}`,
       tenantId: tenant.id,
+      userId: isShared ? undefined : context.auth.userId,
       isProcess: url === undefined,
       limits: config.mcp,
       signal: context.signal,

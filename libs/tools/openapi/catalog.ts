@@ -58,6 +58,11 @@ export function catalogOf(entry: OpenApiEntry, environment: ToolEnvironment, isS
   });
 }
 
+export function forgetCatalogs(tenant: string): void {
+  const owned = [...catalogs.keys()].filter((key) => (JSON.parse(key) as unknown[])[0] === tenant);
+  for (const key of owned) catalogs.delete(key);
+}
+
 function inlineDigest(entry: OpenApiEntry): string {
   const holder = typeof entry.spec === 'object' ? entry.spec : entry;
   let digest = inlineDigests.get(holder);
