@@ -296,9 +296,9 @@ describe('the client', () => {
     });
     await once(proxy.listen(0, '127.0.0.1').unref(), 'listening');
     const client = new KeelsonClient({ url: `http://127.0.0.1:${(proxy.address() as any).port}/`, apiKey: api.key });
-    const { sessionId } = await client.createSession({ appName: 'coder', userId: 'ann' });
+    const { sessionId } = await client.sessions.create({ appName: 'coder', userId: 'ann' });
     const events: any[] = [];
-    for await (const event of await client.run(sessionId, { newMessage: 'go' })) {
+    for await (const event of await client.runs.start(sessionId, { newMessage: 'go' })) {
       events.push(event);
       const next = event.partial && gates.shift();
       if (!next) continue;
@@ -316,10 +316,10 @@ describe('the client', () => {
 
   test('offers tools for one run, within bounds', async () => {
     const client = new KeelsonClient({ url: server.url, apiKey: api.key });
-    const { sessionId } = await client.createSession({ appName: 'coder', userId: 'ann' });
+    const { sessionId } = await client.sessions.create({ appName: 'coder', userId: 'ann' });
     const spec = { name: 'look', description: '', inputSchema: {} };
     for (const clientTools of [[spec, spec], [{ ...spec, description: 'x'.repeat(500_000) }]]) {
-      await expect(client.run(sessionId, { newMessage: 'go', clientTools })).rejects.toMatchObject({
+      await expect(client.runs.start(sessionId, { newMessage: 'go', clientTools })).rejects.toMatchObject({
         details: { path: 'clientTools' },
       });
     }

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import { z } from 'zod';
-import { DocumentFormat, hasCode, JsonObject, KeelsonError, notFound, type Page, type Passage } from '#core';
+import { hasCode, KeelsonError, notFound, type Page, type Passage } from '#core';
+import { MAX_DOCUMENT_CHARS as MAX_CHARS, type NewDocument } from '#core/api/knowledge';
 import { runOffThread } from '#platform/off-thread';
 import type { Principal } from '#runtime/access';
 import type { CollectionSummary, DocumentSummary } from '#store/knowledge';
@@ -10,31 +10,7 @@ import type splitDocument from '#tools/knowledge/splitter';
 
 export type { CollectionSummary, DocumentSummary };
 
-const MAX_CHARS = 4_000_000;
-const MAX_METADATA_CHARS = 16_384;
 const SPLIT_MS = 30_000;
-
-/** Clients show a source as a link, and these schemes would run code there. */
-const SCRIPT_SCHEMES = ['javascript:', 'vbscript:', 'data:'];
-
-export const NewDocument = z.strictObject({
-  text: z.string().min(1).describe(`Up to ${MAX_CHARS} characters, markup included.`),
-  format: DocumentFormat.optional().describe('Omitted: HTML if it begins with a tag, else Markdown.'),
-  title: z.string().min(1).max(500).optional().describe("Omitted: the document's own title, else its id."),
-  url: z
-    .string()
-    .min(1)
-    .max(2000)
-    .refine((url) => !SCRIPT_SCHEMES.includes(URL.parse(url)?.protocol ?? ''), 'Use the address of a page')
-    .optional(),
-  metadata: JsonObject.refine(
-    (metadata) => JSON.stringify(metadata).length <= MAX_METADATA_CHARS,
-    `Use at most ${MAX_METADATA_CHARS} characters of JSON`,
-  )
-    .optional()
-    .describe('Kept with the document. Not searched, and not shown to a model.'),
-});
-export type NewDocument = z.infer<typeof NewDocument>;
 
 /** Knowledge collections, as clients reach them. */
 export class KnowledgeService {

@@ -21,7 +21,7 @@ export class Speech {
       return [];
     }
     const parts = event.content?.parts ?? [];
-    const offset = event.partial ? Number(event['offset']) : 0;
+    const offset = event.type === 'delta' ? event.offset : 0;
     const updates: SessionUpdate[] = [];
     for (const [kind, whole] of [
       ['reasoning', reasoningOf(parts)],

@@ -1,6 +1,14 @@
 import type { StopReason } from '@agentclientprotocol/sdk';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Answer, takesReply, KeelsonError, type Pause, type UserPart, type WireEvent } from '#core';
+import {
+  type Answer,
+  takesReply,
+  KeelsonError,
+  type Pause,
+  type UserPart,
+  type WireEvent,
+  type WireEventOf,
+} from '#core';
 import { wordsOf } from '../mcp/forms.ts';
 import { askEditor } from './answers.ts';
 import type { AcpBackend, Signals } from './backend.ts';
@@ -41,7 +49,7 @@ export class Turn {
     const tools = await unlessAborted(editor.servers.offer(offeredTools(editor), report), signal);
     let end = await this.#relay(backend.run(sessionId, parts, tools, signals));
     while (end.type === 'run.waiting') {
-      const pauses = end['pauses'] as Pause[];
+      const pauses = end.pauses;
       const unhandled = pauses.filter(({ id }) => !this.#handled.has(id));
       const next = unhandled.find((pause) => !takesReply(pause) || editor.capabilities.elicitation?.form);
       if (!next && unhandled.length === pauses.length && pauses.length === 1 && !signal.aborted) {
@@ -80,20 +88,20 @@ export class Turn {
     return [];
   }
 
-  async #relay(events: AsyncIterable<WireEvent>): Promise<WireEvent> {
+  async #relay(events: AsyncIterable<WireEvent>): Promise<WireEventOf<'run.finished' | 'run.waiting'>> {
     for await (const event of events) {
       await this.editor.show(this.updates.translate(event));
-      if (event.turnComplete) this.#finishReason = String(event['finishReason']);
+      if (event.type === 'message' && event.turnComplete) this.#finishReason = String(event.finishReason);
       if (event.type === 'run.finished' || event.type === 'run.waiting') return event;
     }
     throw new KeelsonError('run_lost', 'The run gave no sign of its end.');
   }
 
-  #stopReason({ status, errorCode = '', errorMessage }: WireEvent): StopReason {
+  #stopReason({ status, errorCode = '', errorMessage }: WireEventOf<'run.finished'>): StopReason {
     if (status === 'completed') return STOP_REASONS[this.#finishReason] ?? 'end_turn';
-    const reason = STOP_REASONS[String(status)] ?? STOP_REASONS[errorCode];
+    const reason = STOP_REASONS[status] ?? STOP_REASONS[errorCode];
     if (reason) return reason;
     // ACP's "refusal" promises that the prompt is left out of later turns, and a session forgets nothing.
-    throw new KeelsonError(errorCode || 'run_failed', errorMessage ?? `The run was ${String(status)}.`);
+    throw new KeelsonError(errorCode || 'run_failed', errorMessage ?? `The run was ${status}.`);
   }
 }

@@ -7,8 +7,8 @@ import {
   NO_USAGE,
   type Pause,
   renderJson,
-  type Usage,
   type WireEvent,
+  type WireEventOf,
 } from '#core';
 import { blocksOf, textBlock } from './content.ts';
 import { Speech } from './speech.ts';
@@ -67,11 +67,11 @@ export class Updates {
       case 'tool.started':
         return this.#change(event, { status: 'in_progress' });
       case 'tool.progress':
-        return this.#change(event, shown(event['progress'] as Json));
+        return this.#change(event, shown(event.progress));
       case 'tool.result':
         return this.#result(event);
       case 'pause': {
-        const pause = event['pause'] as Pause;
+        const pause = event.pause;
         const call = this.#open.get(keyOf(event, pause.call));
         if (call) this.#paused.set(pause.id, call);
         return [];
@@ -100,7 +100,7 @@ export class Updates {
     });
   }
 
-  #result(event: WireEvent): SessionUpdate[] {
+  #result(event: WireEventOf<'tool.result'>): SessionUpdate[] {
     const [part] = event.content?.parts ?? [];
     if (!part || !('functionResponse' in part)) return [];
     const { response } = part.functionResponse;
@@ -116,13 +116,16 @@ export class Updates {
     return updates;
   }
 
-  #change(event: WireEvent, change: Partial<ToolCallUpdate>): SessionUpdate[] {
-    const call = this.#open.get(keyOf(event, event['call'] as { id: string } | undefined));
+  #change(
+    event: WireEventOf<'tool.started' | 'tool.progress' | 'tool.result'>,
+    change: Partial<ToolCallUpdate>,
+  ): SessionUpdate[] {
+    const call = this.#open.get(keyOf(event, event.call));
     return call ? [{ sessionUpdate: 'tool_call_update', toolCallId: call.toolCallId, ...change }] : [];
   }
 
-  #usage(event: WireEvent): SessionUpdate[] {
-    const usage = event['usage'] as Usage | undefined;
+  #usage(event: WireEventOf<'message' | 'compaction'>): SessionUpdate[] {
+    const usage = event.usage;
     if (!usage) return [];
     this.#spent = addUsage(this.#spent, usage);
     if (event.type === 'message' && !event.scope?.includes('@')) this.#used = usage.inputTokens + usage.outputTokens;
