@@ -1,3 +1,4 @@
+import { KeelsonError } from '#core';
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const PROBE_TIMEOUT_MS = 2000;
@@ -7,8 +8,14 @@ export class Readiness {
 
   constructor(private readonly probes: Record<string, () => Promise<void>>) {}
 
-  /** Why this process should get no traffic, if there is a reason. */
-  async problem(): Promise<string | undefined> {
+  /** Throws why this process should get no traffic, if there is a reason. */
+  async check(): Promise<string> {
+    const problem = await this.problem();
+    if (problem) throw new KeelsonError('unavailable', problem);
+    return 'READY';
+  }
+
+  private async problem(): Promise<string | undefined> {
     if (this.phase !== 'serving') return `The server is ${this.phase}.`;
     const results = Object.entries(this.probes).map(([part, probe]) =>
       Promise.race([

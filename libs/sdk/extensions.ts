@@ -4,10 +4,11 @@ import { pathToFileURL } from 'node:url';
 import type { OperatorCode } from './compiler/position.ts';
 import { type Agent, asAgent, Parts } from './library/parts.ts';
 import type { ModelExtension } from './model-assembly.ts';
+import type { TracingExtension } from './observability/tracing-setup.ts';
 import type { ToolExtension } from './tool-assembly.ts';
 
 /** The default export of a module in `extensions`. */
-export interface Extension extends ToolExtension, ModelExtension {
+export interface Extension extends ToolExtension, ModelExtension, TracingExtension {
   /** From the builders, or definitions with a `name`. A tenant runs one by its `agents` grant. */
   agents?: (Agent | AgentDefinition)[];
   /** For definitions of the type "code". */
@@ -15,8 +16,8 @@ export interface Extension extends ToolExtension, ModelExtension {
   mutators?: Mutator[];
 }
 
-const FIELDS = ['tools', 'agents', 'functions', 'mutators', 'providers', 'fetch'];
-const OUR_PACKAGES = /^(keelson|zod)(\/|$)/;
+const FIELDS = ['tools', 'agents', 'functions', 'mutators', 'providers', 'fetch', 'spanProcessors'];
+const OUR_PACKAGES = /^(keelson|zod|@opentelemetry\/(api|sdk-trace))(\/|$)/;
 
 /** The modules' extensions, those `given` in code, and a last one with the tools and models that came with their agents. */
 export async function loadExtensions(paths: readonly string[], ...given: Extension[]): Promise<Extension[]> {
@@ -73,10 +74,17 @@ async function loadExtension(path: string): Promise<Extension> {
   if (!isJsonObject(extension)) throw fault('An extension needs a default export, such as { tools: [ … ] }.');
   const unknown = Object.keys(extension).find((key) => !FIELDS.includes(key));
   if (unknown) throw fault(`Unknown field "${unknown}" in the default export. It takes: ${FIELDS.join(', ')}.`);
-  const { tools = [], agents = [] } = extension as Extension;
+  const { tools = [], agents = [], spanProcessors = [] } = extension as Extension;
   if (!Array.isArray(agents)) throw fault('"agents" must be a list.');
   if (!Array.isArray(tools) || tools.some((tool) => typeof tool?.check !== 'function')) {
     throw fault('"tools" must be a list of tools made with defineTool.');
+  }
+  const methods = ['onStart', 'onEnd', 'forceFlush', 'shutdown'] as const;
+  if (
+    !Array.isArray(spanProcessors) ||
+    spanProcessors.some((one) => methods.some((name) => typeof one?.[name] !== 'function'))
+  ) {
+    throw fault(`"spanProcessors" must be a list of objects with the methods ${methods.join(', ')}.`);
   }
   return extension;
 }

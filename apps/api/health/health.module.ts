@@ -1,5 +1,4 @@
 import { Controller, Get, Module } from '@nestjs/common';
-import { KeelsonError } from '#core';
 import { Readiness } from '../../process/readiness.ts';
 import { Route } from '../http/route.ts';
 
@@ -15,10 +14,8 @@ class HealthController {
 
   @Get('readiness')
   @Route('everyone', 'Answers READY, or 503 with the part that is down')
-  async ready(): Promise<string> {
-    const problem = await this.readiness.problem();
-    if (problem) throw new KeelsonError('unavailable', problem);
-    return 'READY';
+  ready(): Promise<string> {
+    return this.readiness.check();
   }
 }
 

@@ -6,6 +6,7 @@ import type { TaskSpec } from '#store/inbox-item';
 import type { Append, Effects } from '#store/journal/entry';
 import type { StoredPause } from '#store/pauses';
 import { type Session, stateWrites } from '#store/session';
+import { spanIn } from './run-spans.ts';
 
 /** What one session adds to one commit: events, and the rows that they imply. */
 export class Batch {
@@ -67,7 +68,18 @@ export class Batch {
     if (event.task) {
       const { place, key, functionCall } = call;
       const state = run.stateAt(log.state, place);
-      const spec: TaskSpec = { runId: run.id, pins, auth, place, call: key, functionCall, state, seq: event.seq };
+      const trace = spanIn(run.started, { call: key });
+      const spec: TaskSpec = {
+        runId: run.id,
+        pins,
+        auth,
+        place,
+        call: key,
+        functionCall,
+        state,
+        seq: event.seq,
+        trace,
+      };
       this.effect('tasks', { ...event.task, spec: JSON.stringify(spec) });
     } else if (event.type === 'tool.result') {
       const last = lastPauseOf(call);

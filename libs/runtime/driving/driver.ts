@@ -1,4 +1,13 @@
-import { type Draft, type Ending, hasCode, isTransient, KeelsonError, type Progress, type StoredEvent } from '#core';
+import {
+  type Draft,
+  type Ending,
+  hasCode,
+  isTransient,
+  KeelsonError,
+  type Progress,
+  type StoredEvent,
+  unixTime,
+} from '#core';
 import { isFailure } from '#engine/child';
 import { closeRun, failed, retriesFor } from '#engine/closing';
 import { BLOCKED, type Blocked, type Host } from '#engine/execution';
@@ -6,6 +15,8 @@ import { runAgent } from '#engine/run-agent';
 import type { RunRecord } from '#engine/run-record';
 import { SessionLog } from '#engine/session-log';
 import { Wakeups } from '#engine/wakeups';
+import { metrics } from '#platform/telemetry/metrics';
+import { traceIdOf, tracing } from '#platform/telemetry/tracing';
 import type { Claim } from '#store/journal/journal';
 import type { Session } from '#store/session';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -15,6 +26,8 @@ import { persist } from '../persistence.ts';
 import type { DriverServices } from './driver-services.ts';
 import { InboxReader } from './inbox-reader.ts';
 import { Mailbox } from './mailbox.ts';
+import { spanIn } from './run-spans.ts';
+import { RunWatch } from './run-watch.ts';
 import { Fenced, Writer } from './writer.ts';
 
 type Result = Ending | Blocked;
@@ -30,6 +43,7 @@ export class Driver implements Host {
   /** The events of finished runs that are to go into long-term memory, once they are stored. */
   readonly unindexed: StoredEvent[] = [];
   private indexesMemory = false;
+  private readonly watch: RunWatch;
   private readonly writer: Writer;
   private readonly mailbox: Mailbox;
   private readonly inbox: InboxReader;
@@ -50,8 +64,12 @@ export class Driver implements Host {
     this.log = new SessionLog(claim.history.events, claim.state, claim.history.from);
     for (const event of opening) this.log.add(event);
     feeds.publish(feed, claim.token, this.log.events.slice(feed.seq - this.log.from));
+    this.watch = new RunWatch(session, this.log, opening.length > 0);
     this.writer = new Writer(session, claim, this.log, store.journal, {
-      publish: (events): void => feeds.publish(feed, claim.token, events),
+      publish: (events): void => {
+        feeds.publish(feed, claim.token, events);
+        this.watch.published(events);
+      },
       stored: (effects, inbox): void => {
         if (effects) tasks.afterCommit(session.tenant, effects);
         this.inbox.noticed(inbox);
@@ -121,6 +139,10 @@ export class Driver implements Host {
     this.writer.stream(progress);
   }
 
+  within<Value>(at: { scope?: string; call?: string }, work: () => Value): Value {
+    return tracing ? tracing.within(this.log.run && spanIn(this.log.run.started, at), work) : work();
+  }
+
   private received(canMove: boolean): void {
     if (this.mailbox.cancelFor(false)) this.walk?.abort(CANCELLED);
     if (canMove) this.wakeups.arrived();
@@ -128,6 +150,7 @@ export class Driver implements Host {
 
   private async recover(run: RunRecord): Promise<void> {
     const { takeovers } = this.claim;
+    this.watch.tookOver();
     this.services.logger.warn({ ...this.ids(run), takeovers }, 'took over a run');
     if (takeovers > this.services.limits.takeovers) {
       const message = `The process that ran this stopped ${takeovers} times without progress, so the run was given up.`;
@@ -158,6 +181,7 @@ export class Driver implements Host {
   private async walkTree(run: RunRecord): Promise<Result> {
     const walk = (this.walk = new AbortController());
     const { signal } = walk;
+    metrics.liveRuns.of().add();
     try {
       const { root, indexesMemory } = await this.services.catalog.pinned(
         this.session.tenant,
@@ -175,6 +199,7 @@ export class Driver implements Host {
       walk.abort(reason);
       return await this.afterTrouble(run, reason);
     } finally {
+      metrics.liveRuns.of().add(-1);
       this.walk = undefined;
       this.wakeAt = this.wakeups.reset();
     }
@@ -195,6 +220,7 @@ export class Driver implements Host {
   }
 
   private finish(run: RunRecord, ending: Ending, spareApprovals = false): void {
+    metrics.runSeconds.of().observe(Math.max(0, run.workingTime(unixTime()) - run.started.time));
     this.appendAll(closeRun(run, ending, spareApprovals));
     this.mailbox.clearCancels();
     if (this.indexesMemory) this.unindexed.push(...this.log.events.slice(run.started.seq - 1 - this.log.from));
@@ -214,7 +240,10 @@ export class Driver implements Host {
       ).catch(() => ({ pins: {} }));
       const runId = newRunId();
       this.writer.place(runId);
-      this.writer.append({ type: 'run.started', author: appName, pins, auth: starter.auth }, runId);
+      this.writer.append(
+        { type: 'run.started', author: appName, pins, auth: starter.auth, trace: starter.trace },
+        runId,
+      );
     }
     this.mailbox.deliverNotifications();
     if (!starter) this.mailbox.beginNextMessage();
@@ -225,7 +254,12 @@ export class Driver implements Host {
     for (const draft of drafts) this.writer.append(draft);
   }
 
-  private ids(run: RunRecord): { tenant: string; sessionId: string; runId: string } {
-    return { tenant: this.session.tenant, sessionId: this.session.id, runId: run.id };
+  private ids(run: RunRecord): Record<string, string | undefined> {
+    return {
+      tenant: this.session.tenant,
+      sessionId: this.session.id,
+      runId: run.id,
+      traceId: traceIdOf(run.started.trace),
+    };
   }
 }

@@ -13,6 +13,7 @@ import type { Feeds } from '../live/feeds.ts';
 import { persist } from '../persistence.ts';
 import { logTrouble } from '../ticker.ts';
 import { Workload } from '../workload.ts';
+import { observedAttempt } from './observed-attempt.ts';
 import type { TaskJob } from './task-queue.ts';
 import type { Tasks } from './tasks.ts';
 
@@ -85,7 +86,7 @@ export class TaskProcessor {
         if (!isFailure(error)) throw error;
       },
     );
-    const result = await this.attempt(task, tool ?? undefined, signal);
+    const result = await observedAttempt(task, () => this.attempt(task, tool ?? undefined, signal));
     if (tool && isRepeatable(tool) && attempts < MAX_ATTEMPTS && WORTH_RETRYING.has(result.error?.code ?? '')) {
       const backoff = FIRST_BACKOFF_SECONDS * 2 ** (attempts - 1);
       return persist(() => store.of(session.tenant).tasks.retryLater(task, backoff), isHeld);

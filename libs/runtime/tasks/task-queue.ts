@@ -15,15 +15,16 @@ export interface QueueConsumer {
   close(): Promise<void>;
 }
 
-const NAME = 'tasks';
+export const QUEUE_NAME = 'tasks';
 
 /** BullMQ, on Redis or on Postgres. */
 export class TaskQueue {
   private producer: Promise<Queue<TaskJob>> | undefined;
 
   constructor(
-    private readonly location: QueueLocation,
+    readonly location: QueueLocation,
     private readonly logger: Logger,
+    private readonly name: string = QUEUE_NAME,
   ) {}
 
   async add(tenant: string, tasks: readonly { id: string; attempts: number }[]): Promise<void> {
@@ -33,12 +34,26 @@ export class TaskQueue {
       await (
         await producer
       ).addBulk(
-        tasks.map(({ id, attempts }) => ({ name: NAME, data: { tenant, id }, opts: { jobId: `${id}-${attempts}` } })),
+        tasks.map(({ id, attempts }) => ({
+          name: this.name,
+          data: { tenant, id },
+          opts: { jobId: jobIdOf({ id, attempts }) },
+        })),
       );
     } catch (err) {
       // BullMQ remembers a connection that failed to open. The offers lapse, and are made again.
       this.logger.warn({ err }, 'the queue did not take a job');
       if (this.producer === producer) void this.close();
+    }
+  }
+
+  /** For tasks whose rows are gone. A job that stays finds no row, and is dropped by the worker that takes it. */
+  async withdraw(tasks: readonly { id: string; attempts: number }[]): Promise<void> {
+    try {
+      const queue = await (this.producer ??= this.openProducer());
+      for (const task of tasks) await queue.remove(jobIdOf(task));
+    } catch (err) {
+      this.logger.debug({ err }, 'the queue did not give back a job');
     }
   }
 
@@ -51,7 +66,7 @@ export class TaskQueue {
     const lockDuration = Math.ceil(lockSeconds * 1000);
     const [options, backend] = await this.connect({ maxRetriesPerRequest: null });
     const worker = new Worker<TaskJob>(
-      NAME,
+      this.name,
       (job) => process(job.data),
       { ...options, concurrency, lockDuration, stalledInterval: lockDuration, runRetryDelay: 250 },
       backend,
@@ -71,7 +86,7 @@ export class TaskQueue {
     const { Queue } = await import('bullmq');
     const [options, backend] = await this.connect({ maxRetriesPerRequest: 1 });
     const queue = new Queue<TaskJob>(
-      NAME,
+      this.name,
       { ...options, defaultJobOptions: { removeOnComplete: true, removeOnFail: true } },
       backend,
     );
@@ -91,4 +106,8 @@ export class TaskQueue {
     const connection = { connectionString: location.databaseUrl, max: 4, connectionTimeoutMillis: 5000 };
     return [{ connection: connection as never }, createPostgresBackend as never];
   }
+}
+
+function jobIdOf({ id, attempts }: { id: string; attempts: number }): string {
+  return `${id}-${attempts}`;
 }

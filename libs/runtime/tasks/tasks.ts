@@ -141,7 +141,7 @@ export class Tasks {
   ): Promise<void> {
     const task = await this.services.store.of(session.tenant).tasks.end(locked.tx, id, result, by?.token);
     if (!task) return;
-    const { runId, auth, call, functionCall } = task.spec;
+    const { runId, auth, call, functionCall, trace } = task.spec;
     await locked.post({
       kind: 'task',
       taskId: id,
@@ -149,6 +149,7 @@ export class Tasks {
       auth,
       call,
       functionCall,
+      trace,
       background: task.background,
       result,
       notify: by?.notify,
