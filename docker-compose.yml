@@ -42,6 +42,14 @@ services:
   worker:
     <<: *keelson
     command: [worker]
+    healthcheck:
+      test:
+        - CMD
+        - node
+        - -e
+        - "fetch('http://127.0.0.1:9464/readiness').then((reply) => process.exit(reply.ok ? 0 : 1))"
+      interval: 5s
+      start_period: 30s
     # The API migrates the database.
     depends_on:
       api: { condition: service_healthy }

@@ -2,8 +2,9 @@ import { NestFactory } from '@nestjs/core';
 import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fastify';
 import { KeelsonError, messageOf } from '#core';
 import type { Config } from '#platform/config/config';
+import { type Logger, moduleLogger } from '#platform/logger';
 import { setUpDefaultTenant } from '#sdk/first-start';
-import type { FastifyError, FastifyReply } from 'fastify';
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { StartRole } from '../process/run-process.ts';
@@ -13,8 +14,9 @@ import { AccessGuard, identifyRequests } from './auth/access.guard.ts';
 import { ErrorFilter, ErrorReplies, unreadable } from './http/error-reply.ts';
 import { HttpModule } from './http/http.module.ts';
 import { limitRequests } from './http/rate-limit.ts';
-import { logRequests, RUN_ID_HEADER } from './http/request-log.ts';
+import { logRequest, logRequests, RUN_ID_HEADER } from './http/request-log.ts';
 import { SchemaPipe } from './http/schema.pipe.ts';
+import { serveMetrics } from './metrics/metrics-route.ts';
 import { serveReference } from './reference/reference.ts';
 import { isSocketRequest } from './runs/run.gateway.ts';
 import { welcome } from './welcome.ts';
@@ -23,9 +25,10 @@ import { welcome } from './welcome.ts';
 const LAST_BYTES_MS = 2000;
 
 export const startApi: StartRole = async (service, readiness) => {
-  const { config, logger } = service;
+  const { config } = service;
+  const logger = moduleLogger(service.logger, 'http');
   const errors = new ErrorReplies(logger, config.limits.request_bytes);
-  const adapter = createAdapter(config, errors);
+  const adapter = createAdapter(config, errors, logger);
   const root = { module: ApiModule, imports: [ServiceModule.of(service, readiness), HttpModule.of(errors)] };
   const app = await NestFactory.create<NestFastifyApplication>(root, adapter, {
     logger: false,
@@ -50,6 +53,7 @@ export const startApi: StartRole = async (service, readiness) => {
     });
   }
   serveReference(app);
+  serveMetrics(adapter.getInstance(), service.scraper, errors);
 
   const url = await listen(app, config.server);
   // Only now, so that a port in use cannot cost the one showing of the key.
@@ -58,7 +62,7 @@ export const startApi: StartRole = async (service, readiness) => {
   return { url, close: () => Promise.race([app.close(), sleep(LAST_BYTES_MS)]) };
 };
 
-function createAdapter({ limits, server }: Config, errors: ErrorReplies): FastifyAdapter {
+function createAdapter({ limits, server }: Config, errors: ErrorReplies, logger: Logger): FastifyAdapter {
   const adapter = new FastifyAdapter({
     bodyLimit: limits.request_bytes,
     trustProxy: server.trust_proxy,
@@ -71,7 +75,10 @@ function createAdapter({ limits, server }: Config, errors: ErrorReplies): Fastif
     // Its own refusals do not have the shape of our errors.
     return503OnClosing: false,
     clientErrorHandler: (error: Error, socket: Socket) => errors.refuse(socket, unreadable(error)),
-    frameworkErrors: (error: FastifyError, _request: unknown, reply: FastifyReply) => errors.send(error, reply),
+    frameworkErrors: (error: FastifyError, request: FastifyRequest, reply: FastifyReply) => {
+      logRequest(request, reply, logger);
+      errors.send(error, reply);
+    },
   });
   const fastify = adapter.getInstance();
   // Each route decides what its bytes are, so a missing or wrong Content-Type does no harm.

@@ -4,6 +4,8 @@ import type { Logger } from '#platform/logger';
 import type { FastifyReply } from 'fastify';
 import { maxHeaderSize, STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { REQUEST_ID_HEADER } from './request-id.ts';
+import { logRefusal } from './socket-log.ts';
 
 export interface ErrorReply {
   status: number;
@@ -47,14 +49,14 @@ export class ErrorReplies {
     private readonly maxBytes: number,
   ) {}
 
-  of(error: unknown): ErrorReply {
+  of(error: unknown, requestId?: unknown): ErrorReply {
     const known = error instanceof KeelsonError ? error : this.fromFramework(error);
     if (known) {
       const { message, code, details } = known;
       const status = STATUS[code] ?? 400;
       return { status, headers: headersOf(status, details), body: { error: message, code, details } };
     }
-    this.logger.error({ err: error }, 'a request failed unexpectedly');
+    this.logger.error({ requestId, err: error }, 'a request failed unexpectedly');
     return {
       status: 500,
       headers: {},
@@ -63,13 +65,14 @@ export class ErrorReplies {
   }
 
   send(error: unknown, reply: FastifyReply): void {
-    const { status, headers, body } = this.of(error);
+    const { status, headers, body } = this.of(error, reply.getHeader(REQUEST_ID_HEADER));
     void reply.status(status).headers(headers).type('application/json').send(body);
   }
 
   /** For a connection that has no reply to write to: a WebSocket's handshake, or bytes that are not HTTP. */
   refuse(socket: Duplex, error: unknown): void {
     const { status, headers: own, body } = this.of(error);
+    if (socket.writable) own[REQUEST_ID_HEADER] = logRefusal(socket, status, this.logger);
     const text = JSON.stringify(body);
     const headers = `${Object.entries(own)
       .map(([name, value]) => `${name}: ${value}\r\n`)

@@ -7,6 +7,7 @@ import { z } from 'zod';
 import type { ErrorReplies } from '../http/error-reply.ts';
 import { STALLED_READER_MS } from '../http/event-sender.ts';
 import { readJson } from '../http/json-text.ts';
+import type { FrameScope } from '../http/socket-log.ts';
 
 const Frame = z.discriminatedUnion('type', [
   RunRequest.omit({ background: true }).extend({
@@ -43,14 +44,16 @@ export class RunSocket {
     private readonly services: SocketServices,
   ) {}
 
-  listen(): void {
+  listen(inScope: FrameScope): void {
     const { socket } = this;
     // A protocol error closes the socket by itself.
     socket.on('error', () => {});
     socket.on('close', () => this.streams.forEach((stream) => stream.close()));
     socket.on('message', (data: Buffer) => {
       socket.pause();
-      const handled = this.handling.then(() => this.handle(data)).catch((error: unknown) => this.sendError(error));
+      const handled = this.handling
+        .then(() => inScope(() => this.handle(data)))
+        .catch((error: unknown) => this.sendError(error));
       this.handling = handled;
       void handled.then(() => this.handling === handled && socket.resume());
     });

@@ -2,6 +2,7 @@ import { type BeforeApplicationShutdown, Inject, Injectable, type OnApplicationB
 import { HttpAdapterHost } from '@nestjs/core';
 import { Id, KeelsonError, parseWith } from '#core';
 import type { Config } from '#platform/config/config';
+import { type Logger, moduleLogger } from '#platform/logger';
 import type { Principal } from '#runtime/access';
 import { Credentials } from '#sdk/credentials';
 import { Pauses, Runner, Runs, Sessions } from '#sdk/service-parts';
@@ -9,10 +10,11 @@ import type { IncomingMessage, Server } from 'node:http';
 import { unescape } from 'node:querystring';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
-import { CONFIG } from '../../process/service.module.ts';
+import { CONFIG, LOGGER } from '../../process/service.module.ts';
 import { assertAllowed, bearerOf } from '../auth/access.guard.ts';
 import { ErrorReplies, unreadable } from '../http/error-reply.ts';
 import { API } from '../http/route.ts';
+import { handshakeHeader, logSocket, noteHandshake } from '../http/socket-log.ts';
 import { RunSocket } from './run-socket.ts';
 
 const PATH = new RegExp(`^/${API}/sessions/([^/?]+)/run/ws(\\?|$)`);
@@ -27,6 +29,7 @@ export function isSocketRequest({ url = '', headers }: IncomingMessage): boolean
 @Injectable()
 export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShutdown {
   private readonly server: WebSocketServer;
+  private readonly logger: Logger;
   private heartbeat: NodeJS.Timeout | undefined;
 
   constructor(
@@ -38,18 +41,22 @@ export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShut
     private readonly pauses: Pauses,
     private readonly errors: ErrorReplies,
     @Inject(CONFIG) private readonly config: Config,
+    @Inject(LOGGER) logger: Logger,
   ) {
+    this.logger = moduleLogger(logger, 'http');
     this.server = new WebSocketServer({
       noServer: true,
       maxPayload: config.limits.request_bytes,
       handleProtocols: (offered): string | false => offered.has('keelson') && 'keelson',
     });
+    this.server.on('headers', (lines, { socket }) => lines.push(handshakeHeader(socket)));
     this.server.on('wsClientError', (error, socket) => errors.refuse(socket, unreadable(error)));
   }
 
   onApplicationBootstrap(): void {
     (this.host.httpAdapter.getHttpServer() as Server).on('upgrade', (request, socket, head) => {
       socket.on('error', () => socket.destroy());
+      noteHandshake(request, socket);
       this.accept(request, socket, head).catch((error: unknown) => this.errors.refuse(socket, error));
     });
     this.heartbeat = setInterval(
@@ -78,7 +85,7 @@ export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShut
     const { session } = await this.sessions.find(caller, parseWith(Id, unescape(encodedId)));
     const services = { runner, runs, pauses, errors, maxDepth: config.limits.json_depth };
     this.server.handleUpgrade(request, socket, head, (client: WebSocket) =>
-      new RunSocket(client, session.id, identify, services).listen(),
+      new RunSocket(client, session.id, identify, services).listen(logSocket(client, socket, session, this.logger)),
     );
   }
 }
