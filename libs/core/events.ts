@@ -98,6 +98,8 @@ export interface RunOptions {
   streamsArguments?: true;
   /** For the protocol itself, when it translates the run again. */
   protocol?: JsonObject;
+  /** The span that the run descends from, as a W3C `traceparent`. Whoever continues the run continues its trace. */
+  trace?: string;
 }
 
 /** All that a run begins with. It has `content`, `prelude` or both. */

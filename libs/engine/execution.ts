@@ -43,6 +43,8 @@ export interface Host {
   /** Adds steering messages and notifications to the log. */
   deliverMessages(): void;
   report(progress: Progress): void;
+  /** Lets a host that traces know for which agent, or which of its calls, `work` reaches outside. */
+  within?<Result>(at: { scope?: string; call?: string }, work: () => Result): Result;
 }
 
 /** A parallel agent above an execution, and the child of it that the execution is in. */
@@ -62,6 +64,10 @@ export interface Execution {
   isInLoop?: boolean;
   /** Under an agent tool: the request that its conversation begins with. */
   request?: Content;
+}
+
+export function within<Result>({ host, place }: Execution, work: () => Result, call?: string): Result {
+  return host.within ? host.within({ scope: place.scope, call }, work) : work();
 }
 
 export function stateOf({ host, run, forks }: Execution): JsonObject {

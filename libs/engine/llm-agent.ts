@@ -13,7 +13,16 @@ import type { RunChild } from './child.ts';
 import { withClientTools } from './client-tools.ts';
 import { compact, isDue } from './compaction/compaction.ts';
 import { applyMutators } from './compaction/pairing.ts';
-import { BLOCKED, type Execution, type Outcome, requestOf, sourceContextOf, stateOf, type Steps } from './execution.ts';
+import {
+  BLOCKED,
+  type Execution,
+  type Outcome,
+  requestOf,
+  sourceContextOf,
+  stateOf,
+  type Steps,
+  within,
+} from './execution.ts';
 import { concurrently } from './lanes.ts';
 import { MessageDraft } from './message-draft.ts';
 import { countModelCall } from './run-limits.ts';
@@ -136,7 +145,7 @@ async function* callModel(
       runId: execution.run.id,
       signal,
     };
-    for await (const chunk of node.model.stream(request)) {
+    for await (const chunk of within(execution, () => node.model.stream(request))) {
       if (chunk.type === 'reply') return yield messageOf(node, chunk.reply, draft, execution);
       if (chunk.type === 'retry') draft = new MessageDraft(place);
       if (chunk.type === 'arguments') yield draft.addArguments(chunk);

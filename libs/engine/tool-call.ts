@@ -17,8 +17,8 @@ import { resolveAnswer } from './answer.ts';
 import { failedResult, identityOf, placeholderFor, refusalOf, resultDraft, unknownOutcome } from './call-result.ts';
 import { type RunChild, isFailure } from './child.ts';
 import { clear } from './clearance.ts';
-import { BLOCKED, type Execution, sourceContextOf, stateOf, type Steps } from './execution.ts';
-import { invoke } from './invocation.ts';
+import { BLOCKED, type Execution, sourceContextOf, stateOf, type Steps, within } from './execution.ts';
+import { invoke, type Surroundings } from './invocation.ts';
 import { childPlace } from './place.ts';
 import { type CallRecord, openPauseOf } from './run-record.ts';
 
@@ -94,7 +94,7 @@ async function* dispatch(call: CallRecord, tool: Tool, execution: Execution): St
     if (refusal) throw new KeelsonError(refusal.code, refusal.message);
     return structuredClone(resume?.answer.value ?? null);
   };
-  const result = await invoke(tool, call.functionCall.args, {
+  const around: Surroundings = {
     ...sourceContextOf(execution),
     runId: run.id,
     idempotencyKey: idempotencyKeyOf(run.id, call.key),
@@ -102,7 +102,8 @@ async function* dispatch(call: CallRecord, tool: Tool, execution: Execution): St
     ask,
     progress: (progress) => host.report({ type: 'tool.progress', ...identityOf(call), progress }),
     history: () => Promise.resolve(withoutRewound(host.log.events)),
-  });
+  };
+  const result = await within(execution, () => invoke(tool, call.functionCall.args, around), call.key);
   if (!unanswered) return result;
   yield pauseDraft(call, unanswered);
   return BLOCKED;

@@ -12,6 +12,7 @@ import type { Caller, Connection } from './target.ts';
 /** Whatever a name before the slash stands for. */
 export interface Provider {
   secrets: readonly string[];
+  kind?: Connection['kind'];
   /** Its replies say what they cost. */
   tellsCost?: boolean;
   /** Throws if the model cannot do what the settings ask for. */
@@ -53,6 +54,7 @@ export function presetProvider(given: Connection): Provider {
   let sdk: ReturnType<SdkFamily['connect']> | undefined;
   return {
     secrets: secretsOf(connection),
+    kind: given.kind,
     tellsCost: given.kind === 'openrouter' || given.kind === 'xai',
     contextWindow: (modelId) => (preset.window ?? listed)({ ...connection, baseUrl }, modelId),
     bind(modelId, chosen) {

@@ -43,6 +43,10 @@ export interface Price {
 export interface Target {
   /** "provider/model-id" */
   name: string;
+  /** Of its provider, unless that is an extension's. */
+  kind?: ProviderKind;
+  /** What metrics call it. Never a name that a tenant chose. */
+  labels: readonly [provider: string, model: string];
   call: Caller;
   contextWindow(): Promise<number | undefined>;
   price?: Price;

@@ -1,5 +1,6 @@
 import { canonicalJson, hasCode, KeelsonError, type Opener, type RunRequest, unixTime } from '#core';
 import { openingOf } from '#engine/opening';
+import { originOfRun } from '#platform/telemetry/tracing';
 import { moveInlineData } from '#store/artifacts/inline-data';
 import type { MessageItem } from '#store/inbox-item';
 import type { Idempotency } from '#store/journal/entry';
@@ -117,7 +118,7 @@ export class Runner {
       messageId,
       rewindTo,
       prelude,
-      options: request.clientTools ? { ...options, clientTools: request.clientTools } : options,
+      options: { ...options, clientTools: request.clientTools ?? options?.clientTools, trace: originOfRun() },
     };
   }
 

@@ -23,6 +23,7 @@ import type { Fetch, Network, Price, Target } from '#models/target';
 import { tenantConnection } from '#models/tenant-provider';
 import type { Environment } from '#platform/config/file';
 import type { Egress } from '#platform/egress';
+import { observedModel } from './observability/observed-model.ts';
 
 /** The part of an extension's default export that concerns models. */
 export interface ModelExtension {
@@ -98,7 +99,8 @@ export class ModelAssembly {
       }
     }
     const { artifacts, meter } = services;
-    return resilientModel({ targets, policy: this.#policy(settings), artifacts, meter });
+    const model = resilientModel({ targets, policy: this.#policy(settings), artifacts, meter });
+    return observedModel(model, { tenant: tenant.id, settings, targets });
   }
 
   /** Also cuts the calls in flight. */
@@ -121,6 +123,7 @@ export class ModelAssembly {
     }
     const { provider, pricedAs, identity } = await this.#find(providerName, tenant, services);
     const price = pricedAs === undefined ? undefined : this.#price(pricedAs, modelId);
+    const isConfigured = name === this.defaultModel || Object.hasOwn(this.#options.config.prices, name);
     const key = JSON.stringify([name, identity]);
     const contextWindow: Target['contextWindow'] = () => this.#windows.get(key, () => provider.contextWindow(modelId));
     try {
@@ -129,6 +132,8 @@ export class ModelAssembly {
         price,
         lacksPrice: !price && !provider.tellsCost && identity === undefined,
         maxOutputTokens: settings.maxOutputTokens,
+        kind: provider.kind,
+        labels: identity === undefined ? [providerName, isConfigured ? modelId : '_other'] : ['_tenant', '_other'],
         call: provider.bind(modelId, settings),
         contextWindow,
         secrets: provider.secrets,

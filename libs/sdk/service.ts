@@ -3,7 +3,7 @@ import { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { EgressPools } from '#platform/egress';
 import { resolveKeys } from '#platform/local-keys';
-import type { Logger } from '#platform/logger';
+import { type Logger, moduleLogger } from '#platform/logger';
 import { FAREWELL_KIND } from '#protocols/a2a/farewell';
 import { Bus, type Transport } from '#runtime/bus/bus';
 import { Budgets } from '#runtime/limits/budgets';
@@ -12,6 +12,7 @@ import { Runtime } from '#runtime/runtime';
 import { Scheduler } from '#runtime/scheduler';
 import { runAgentTask } from '#runtime/tasks/agent-task';
 import { TaskQueue } from '#runtime/tasks/task-queue';
+import { readBacklog } from '#store/backlog';
 import { Database } from '#store/database';
 import { Ledger } from '#store/ledger';
 import { Notifications } from '#store/notifications';
@@ -30,6 +31,8 @@ import { locateDatabase, prepareDatabase } from './database-setup.ts';
 import { loadExtensions, operatorCodeOf } from './extensions.ts';
 import { MemoryService } from './memory.ts';
 import { ModelAssembly } from './model-assembly.ts';
+import { Scraper } from './observability/scraper.ts';
+import { startTracing } from './observability/tracing-setup.ts';
 import { Tenants } from './tenants.ts';
 import { ToolAssembly } from './tool-assembly.ts';
 import { Exports } from './upkeep/exports.ts';
@@ -57,6 +60,7 @@ export interface Service {
   runtime: Runtime;
   queue: TaskQueue;
   bus: Bus;
+  scraper: Scraper;
   /** Each fails while its part is down. */
   probes: Record<string, () => Promise<void>>;
   close(): Promise<void>;
@@ -69,6 +73,8 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     loadExtensions(config.extensions),
   ]);
   const cipher = new Cipher(secretKey);
+  // First, so that it is the last to close and flushes the spans of everything else.
+  opened.adopt(await startTracing(config, extensions, logger), (stop) => stop?.());
   const location = opened.adopt(await locateDatabase(config), (database) => database.stop());
   for (const migration of await prepareDatabase(location, config, mayMigrate)) logger.debug({ migration }, 'migrated');
 
@@ -87,8 +93,14 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     meter: (call) => budgets.admit(tenant.id, call),
   });
   const models = opened.adopt(new ModelAssembly({ config, env: process.env, extensions, services }), close);
-  const tools = opened.adopt(new ToolAssembly({ config, extensions, logger, services }), close);
-  const context = opened.adopt(new ContextAssembly({ config, logger, services }), close);
+  const tools = opened.adopt(
+    new ToolAssembly({ config, extensions, logger: moduleLogger(logger, 'tools'), services }),
+    close,
+  );
+  const context = opened.adopt(
+    new ContextAssembly({ config, logger: moduleLogger(logger, 'context'), services }),
+    close,
+  );
   const catalog = new Catalog(store, tenants, {
     context,
     services,
@@ -103,11 +115,11 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
   const redis =
     redisUrl === undefined ? undefined : new (await import('#runtime/bus/redis-transport')).RedisTransport(redisUrl);
   const transport: Transport = redis ?? new Notifications(location.directUrl);
-  const bus = opened.adopt(new Bus(transport, deployment, logger), close);
+  const bus = opened.adopt(new Bus(transport, deployment, moduleLogger(logger, 'bus')), close);
   const queue = opened.adopt(
     new TaskQueue(
       redisUrl ? { redisUrl, prefix: `keelson-${deployment}` } : { databaseUrl: location.directUrl },
-      logger,
+      moduleLogger(logger, 'queue'),
     ),
     close,
   );
@@ -127,8 +139,13 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
       leaseSeconds: config.runtime.lease_seconds,
       logger,
     }),
-    outbox: new Outbox(new OutboxStore(db), config.outbox, config.runtime.lease_seconds, logger),
-    logger,
+    outbox: new Outbox(
+      new OutboxStore(db),
+      config.outbox,
+      config.runtime.lease_seconds,
+      moduleLogger(logger, 'outbox'),
+    ),
+    logger: moduleLogger(logger, 'runtime'),
     files: {
       forget: async (session) => tools.forgetSession(await tenants.get(session.tenant), session),
       copy: async (origin, fork, asOf) => tools.copySession(await tenants.get(origin.tenant), origin, fork, asOf),
@@ -160,6 +177,7 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     runtime,
     queue,
     bus,
+    scraper: new Scraper({ admin: adminKey, metrics: config.observability.metrics_key }, () => readBacklog(db)),
     probes: { postgres: () => system.ping(), ...(redis && { redis: () => redis.ping() }) },
     close: () => kept.disposeAsync(),
   };

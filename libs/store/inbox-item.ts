@@ -24,6 +24,8 @@ export interface TaskSpec {
   state: JsonObject;
   /** Of the event that ordered the task. */
   seq: number;
+  /** The call's span, if its run is traced. */
+  trace?: string;
 }
 
 export interface MessageItem extends Opener {
@@ -52,7 +54,7 @@ export interface CancelItem {
 }
 
 export interface TaskItem
-  extends Pick<TaskSpec, 'runId' | 'auth' | 'call' | 'functionCall'>, Pick<CallOptions, 'notify'> {
+  extends Pick<TaskSpec, 'runId' | 'auth' | 'call' | 'functionCall' | 'trace'>, Pick<CallOptions, 'notify'> {
   kind: 'task';
   taskId: string;
   background: boolean;

@@ -15,7 +15,7 @@ import {
 import type { CompactionStep } from '../agent-node.ts';
 import { resolveAnswer } from '../answer.ts';
 import type { RunChild } from '../child.ts';
-import { BLOCKED, type Execution, type Steps } from '../execution.ts';
+import { BLOCKED, type Execution, type Steps, within } from '../execution.ts';
 import { childPlace } from '../place.ts';
 import { countModelCall } from '../run-limits.ts';
 
@@ -77,7 +77,7 @@ async function byModel(
       runId: execution.run.id,
       signal,
     };
-    for await (const chunk of writer.model.stream(request)) {
+    for await (const chunk of within(execution, () => writer.model.stream(request))) {
       if (chunk.type === 'reply') return { text: textOf(chunk.reply.parts), usage: chunk.reply.usage };
     }
     return { text: '', usage: NO_USAGE };

@@ -1,4 +1,4 @@
-import { pino } from 'pino';
+import { createLogger } from '#platform/logger';
 import type { z } from 'zod';
 import {
   type AgentDefinition,
@@ -77,7 +77,7 @@ export async function assemble(
     id: LIBRARY_TENANT,
     grants: { providers: ['*'], tools: ['*'], agents: ['*'], egress: config.egress.allow },
   };
-  const logger = pino({ level: options.config?.log_level ? config.log_level : 'warn' }, process.stderr);
+  const logger = createLogger(options.config?.log_level ? config.log_level : 'warn', process.stderr);
   const egress = new EgressPools();
   const vault = secretsOf(secrets);
   const services = (): TenantServices & ModelServices => ({
