@@ -1,5 +1,5 @@
 import type { Page } from '#core';
-import { KeelsonError } from '../core/errors.ts';
+import { KeelsonError } from '#core/errors';
 import { failureOf, parseOrNothing, unreachable } from './errors.ts';
 import { isOutage, isThrottled, Patience } from './patience.ts';
 
@@ -103,6 +103,12 @@ export class Connection {
         }
       },
     });
+  }
+
+  blob(route: string, sending: Sending = {}): Promise<Blob> {
+    return this.#repeat('GET', sending, async () =>
+      this.#overNetwork((await this.sendOnce('GET', route, sending)).blob(), sending.signal),
+    );
   }
 
   /** For a reply that is not JSON. It has succeeded, and its body is still to be read. */

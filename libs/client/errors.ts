@@ -1,6 +1,6 @@
 import type { JsonObject } from '#core';
 import type { ErrorShape } from '#core/api/shapes';
-import { KeelsonError, messageOf } from '../core/errors.ts';
+import { KeelsonError, messageOf } from '#core/errors';
 
 /** The codes that programs most often act on. Any other is a string too. */
 export type ErrorCode =
@@ -15,6 +15,7 @@ export type ErrorCode =
   | 'too_large'
   | 'queue_full'
   | 'rate_limited'
+  | 'too_many_runs'
   | 'budget_exceeded'
   | 'unavailable'
   | 'internal_error'
@@ -33,7 +34,7 @@ export class ApiError<Code extends ErrorCode = ErrorCode> extends KeelsonError {
     super(code, error, { details });
     this.status = response?.status;
     this.requestId = response?.headers.get('x-request-id') ?? undefined;
-    this.retryAfterMs = delayOf(response?.headers.get('retry-after'));
+    this.retryAfterMs = delayOf(response?.headers.get('retry-after') ?? JSON.stringify(details?.['retryAfterSeconds']));
   }
 }
 
@@ -75,7 +76,7 @@ export function parseOrNothing(text: string): unknown {
 }
 
 /** The header holds seconds or a date. */
-function delayOf(retryAfter: string | null | undefined): number | undefined {
+function delayOf(retryAfter: string | undefined): number | undefined {
   if (!retryAfter) return undefined;
   const ms = /^\d+$/.test(retryAfter) ? Number(retryAfter) * 1000 : Date.parse(retryAfter) - Date.now();
   return Number.isNaN(ms) ? undefined : Math.max(0, ms);

@@ -14,7 +14,7 @@ export type {
 } from '#core';
 export type { OpenPause, RunSummary } from '#core/api/runs';
 export type { SessionDetail, SessionSummary, Task } from '#core/api/sessions';
-export { KeelsonError } from '../core/errors.ts';
+export { KeelsonError } from '#core/errors';
 export { KeelsonClient } from './client.ts';
 export type { ClientOptions, Listing, RequestOptions, Transport } from './connection.ts';
 export { type Conversation, EMPTY_CONVERSATION, type Message, type ToolCall } from './conversation/conversation.ts';

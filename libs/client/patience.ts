@@ -10,7 +10,7 @@ export function isOutage(error: unknown): boolean {
 /** The request was turned away before it did anything. A budget does not come back in seconds. */
 export function isThrottled(error: unknown): boolean {
   if (!(error instanceof ApiError) || error.code === 'budget_exceeded') return false;
-  return error.status === 429 || error.code === 'rate_limited' || error.code === 'queue_full';
+  return error.status === 429 || /^(rate_limited|queue_full|too_many_runs)$/.test(error.code);
 }
 
 /** Spaces out attempts, and gives up when failures have gone on too long. */

@@ -60,7 +60,7 @@ type OwnFields =
     }
   | { type: 'tool.started'; call: CallName; taskId?: string }
   | { type: 'tool.progress'; call?: CallName; progress: Json }
-  /** With a `taskId` it is a placeholder, and a `notification` brings the result. */
+  /** `taskId` is of a call that outlives its run while it awaits staff. A `notification` brings its result. */
   | { type: 'tool.result'; call: CallName; content: Content; outcomeUnknown?: true; taskId?: string; usage?: Usage }
   | { type: 'notification'; taskId: string; call: CallName; content: Content; outcomeUnknown?: true; usage?: Usage }
   | { type: 'compaction'; reaches: number; items: number; usage?: Usage }

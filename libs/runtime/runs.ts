@@ -1,8 +1,9 @@
-import { notFound, type Run, type StoredEvent } from '#core';
+import { notFound, type Page, type Run, type StoredEvent } from '#core';
+import type { RunsQuery, RunSummary } from '#core/api/runs';
 import type { Session } from '#store/session';
 import type { FoundRun } from '#store/sessions';
 import type { Store } from '#store/store';
-import { owns, type Principal } from './access.ts';
+import { actingUser, owns, type Principal } from './access.ts';
 import { drainWithin } from './live/envelope.ts';
 import type { Feeds } from './live/feeds.ts';
 import { type RunCursor, RunStream } from './live/run-stream.ts';
@@ -21,6 +22,10 @@ export class Runs {
 
   async get(caller: Principal, id: string): Promise<Run> {
     return this.view(await this.findOwn(caller, id));
+  }
+
+  list(caller: Principal, query: RunsQuery): Promise<Page<RunSummary>> {
+    return this.store.of(caller.tenant).runs.newest({ ...query, userId: actingUser(caller, query.userId) });
   }
 
   async follow(caller: Principal, id: string, after = 0): Promise<RunHandle> {
@@ -89,7 +94,8 @@ export class Runs {
     return events;
   }
 
-  private cancelIn(session: Session, only?: string): Promise<string[]> {
+  /** Asks for the cancel, and does not wait for it. */
+  cancelIn(session: Session, only?: string): Promise<string[]> {
     return this.office.post(session, async (locked) => {
       const live = [locked.head.runId ?? [], await locked.queuedRuns()].flat().filter((id) => (only ?? id) === id);
       // The last first, so that none begins when the one before it stops.

@@ -8,7 +8,7 @@ import {
   notFound,
   type Page,
 } from '#core';
-import type { PageRequest } from '#store/paging';
+import type { SessionDetail, SessionsQuery, SessionSummary } from '#core/api/sessions';
 import { type Session, TASK_PREFIX } from '#store/session';
 import type { FoundSession } from '#store/sessions';
 import type { Store } from '#store/store';
@@ -22,16 +22,8 @@ import type { Feeds } from './live/feeds.ts';
 import type { PostOffice } from './post-office.ts';
 import type { Tasks } from './tasks/tasks.ts';
 
-export interface SessionView {
-  sessionId: string;
-  appName: string;
-  userId: string;
-  /** Of its last event. */
-  seq: number;
-  activeInvocationId?: string;
-  createdAt: number;
-  state?: JsonObject;
-}
+/** A page of events ends once it is past this. */
+const PAGE_CHARS = 4 * 1024 * 1024;
 
 /** What a session has outside its log: artifacts and a workspace. */
 export interface SessionFiles {
@@ -106,20 +98,20 @@ export class Sessions {
     return found;
   }
 
-  async get(caller: Principal, id: string): Promise<SessionView> {
-    const found = await this.find(caller, id);
-    return { ...viewOf(found), state: await this.services.store.of(caller.tenant).sessions.state(found.session) };
+  async get(caller: Principal, id: string): Promise<SessionDetail> {
+    const { session } = await this.find(caller, id);
+    const { sessions } = this.services.store.of(caller.tenant);
+    const summary = await sessions.summary(session);
+    if (!summary) throw notFound('session', id);
+    return { ...summary, state: await sessions.state(session) };
   }
 
-  async list(caller: Principal, { appName, userId, ...request }: Expected & PageRequest): Promise<Page<SessionView>> {
-    const page = await this.services.store
-      .of(caller.tenant)
-      .sessions.list({ appName, userId: actingUser(caller, userId) }, request);
-    return { ...page, items: page.items.map(viewOf) };
+  list(caller: Principal, query: SessionsQuery): Promise<Page<SessionSummary>> {
+    return this.services.store.of(caller.tenant).sessions.list({ ...query, userId: actingUser(caller, query.userId) });
   }
 
   /** The change is an event like any other, so it goes through the session's one writer. */
-  async changeState(caller: Principal, id: string, stateDelta: JsonObject): Promise<SessionView> {
+  async changeState(caller: Principal, id: string, stateDelta: JsonObject): Promise<SessionDetail> {
     const { catalog, office, feeds } = this.services;
     const { session } = await this.find(caller, id);
     if (caller.kind !== 'key') assertMayUse(caller, await agentFor(catalog, caller, session.appName), stateDelta);
@@ -129,14 +121,14 @@ export class Sessions {
     );
     await drainWithin(feeds.follow(session, head, head), (event) => event.type === 'state' && event.id === eventId);
     const view = await this.get(caller, id);
-    return { ...view, state: applyDelta(view.state ?? {}, keysIn(stateDelta, 'session', 'user', 'app')) };
+    return { ...view, state: applyDelta(view.state, keysIn(stateDelta, 'session', 'user', 'app')) };
   }
 
   async delete(caller: Principal, id: string): Promise<void> {
     await this.remove((await this.find(caller, id)).session);
   }
 
-  async fork(caller: Principal, id: string, request: { seq?: number; sessionId?: string }): Promise<SessionView> {
+  async fork(caller: Principal, id: string, request: { seq?: number; sessionId?: string }): Promise<SessionDetail> {
     const { catalog, store, files } = this.services;
     const { sessions } = store.of(caller.tenant);
     const { session, head } = await this.find(caller, id);
@@ -163,12 +155,14 @@ export class Sessions {
   async events(caller: Principal, id: string, after: number, limit: number): Promise<Page<Envelope>> {
     const { session, head } = await this.find(caller, id);
     const upTo = Math.min(head.seq, after + limit);
-    const events = after < upTo ? (await this.services.store.journal.page(session, after, upTo)).events : [];
-    const reached = after + events.length;
-    return {
-      items: events.map((event) => new Envelope(event)),
-      nextCursor: reached < head.seq ? String(reached) : null,
-    };
+    const items: Envelope[] = [];
+    for (let chars = 0; after + items.length < upTo && chars < PAGE_CHARS;) {
+      const page = await this.services.store.journal.page(session, after + items.length, upTo);
+      items.push(...page.events.map((event) => new Envelope(event)));
+      chars += page.chars;
+    }
+    const reached = after + items.length;
+    return { items, nextCursor: reached < head.seq ? String(reached) : null };
   }
 
   /** Every run's events, without an end. */
@@ -214,8 +208,4 @@ function fits(session: Session, { appName = session.appName, userId = session.us
 
 function conflict(id: string): KeelsonError {
   return new KeelsonError('session_conflict', `The session "${id}" belongs to another user or app. Choose another id.`);
-}
-
-function viewOf({ session: { id, appName, userId }, head, createdAt }: FoundSession): SessionView {
-  return { sessionId: id, appName, userId, seq: head.seq, activeInvocationId: head.runId ?? undefined, createdAt };
 }

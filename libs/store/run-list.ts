@@ -1,6 +1,8 @@
 import { KeelsonError, type Page, type RunStatus } from '#core';
+import type { RunsQuery, RunSummary } from '#core/api/runs';
 import type { Database } from './database.ts';
 import { type PageRequest, toPage } from './paging.ts';
+import { IS_LISTED } from './session-list.ts';
 
 export interface RunFilter {
   appName: string;
@@ -37,6 +39,26 @@ export class RunList {
     private readonly tenant: string,
   ) {}
 
+  /** A run's id begins with the time of its request, so the primary key has them in order, and commits keep no other index. */
+  async newest({ sessionId, appName, userId, status, limit, cursor }: RunsQuery): Promise<Page<RunSummary>> {
+    const rows = await this.db.query<Omit<RunSummary, 'createdAt'>>(
+      `SELECT r.id AS "invocationId", s.id AS "sessionId", s.app_name AS "appName", s.user_id AS "userId",
+         ${STATUS} AS status, extract(epoch FROM r.changed_at)::float8 AS "updatedAt"
+       FROM runs r JOIN sessions s ON s.tenant = r.tenant AND s.key = r.session_key
+       WHERE r.tenant = $1 AND r.joined IS NULL AND ${IS_LISTED}
+         AND ($2::text IS NULL OR s.id = $2) AND ($3::text IS NULL OR s.app_name = $3) AND ($4::text IS NULL OR s.user_id = $4)
+         AND ($5::text IS NULL OR ${STATUS} = $5) AND ($6::text IS NULL OR r.id < $6)
+       ORDER BY r.id DESC LIMIT $7`,
+      [this.tenant, sessionId, appName, userId, status, cursor, limit + 1],
+    );
+    return toPage(
+      rows,
+      limit,
+      (row) => row.invocationId,
+      (row) => ({ ...row, createdAt: timeIn(row.invocationId) }),
+    );
+  }
+
   /** The most recently changed first. */
   async page(filter: RunFilter, { limit, cursor }: PageRequest): Promise<Page<ListedRun> & { total: number }> {
     const { appName, userId, sessionId, status, needsAuth, changedSince } = filter;
@@ -54,6 +76,11 @@ export class RunList {
     const cursorOf = ({ changedAt, id }: ListedRun): string => `${changedAt.getTime()}_${id}`;
     return { ...toPage(rows, limit, cursorOf, (row) => row), total: count!.total };
   }
+}
+
+/** The first 48 bits of a version 7 UUID are unix milliseconds. */
+function timeIn(id: string): number {
+  return Number.parseInt(id.slice(0, 13).replace('-', ''), 16) / 1000;
 }
 
 function positionOf(cursor: string): [Date, string] {

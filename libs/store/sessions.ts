@@ -1,9 +1,9 @@
 import { type JsonObject, type Page, type StoredEvent } from '#core';
+import type { SessionsQuery, SessionSummary } from '#core/api/sessions';
 import type { Database } from './database.ts';
 import { encodeEvent } from './journal/entry.ts';
-import { numericCursor, type PageRequest, toPage } from './paging.ts';
+import { listSessions, summarize } from './session-list.ts';
 import { type Head, type Session, sharedOwners, stateWrites, TASK_PREFIX } from './session.ts';
-import { TEMPORARY_PREFIX } from './temporary-sessions.ts';
 
 export interface FoundSession {
   session: Session;
@@ -51,16 +51,12 @@ export class SessionStore {
     return row && { ...toFound(row), runId: row.runId, firstSeq: row.firstSeq ?? undefined };
   }
 
-  /** Newest first. */
-  async list(filter: { appName?: string; userId?: string }, page: PageRequest): Promise<Page<FoundSession>> {
-    const rows = await this.db.query<Row>(
-      `SELECT ${COLUMNS} FROM ${SESSIONS}
-       WHERE s.tenant = $1 AND ($2::text IS NULL OR s.app_name = $2) AND ($3::text IS NULL OR s.user_id = $3)
-         AND ($4::bigint IS NULL OR s.key < $4) AND s.id NOT LIKE '${TEMPORARY_PREFIX}%' AND s.id NOT LIKE '${TASK_PREFIX}%'
-       ORDER BY s.key DESC LIMIT $5`,
-      [this.tenant, filter.appName, filter.userId, numericCursor(page), page.limit + 1],
-    );
-    return toPage(rows, page.limit, (row) => row.key, toFound);
+  list(query: SessionsQuery): Promise<Page<SessionSummary>> {
+    return listSessions(this.db, this.tenant, query);
+  }
+
+  summary(session: Session): Promise<SessionSummary | undefined> {
+    return summarize(this.db, session);
   }
 
   /** The sessions in which this one's agent tools ran on workers. */

@@ -1,10 +1,10 @@
 import { Body, Controller, Delete, Get, Module, Put, Query } from '@nestjs/common';
 import type { Page, Passage } from '#core';
-import { CollectionShape, DocumentShape, DocumentWithText, FoundPassages } from '#core/api/knowledge';
+import { CollectionShape, DocumentShape, DocumentWithText, FoundPassages, NewDocument } from '#core/api/knowledge';
 import { pageOf, PageQuery, SearchQuery } from '#core/api/paging';
 import { Deleted } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
-import { type CollectionSummary, type DocumentSummary, KnowledgeService, NewDocument } from '#sdk/knowledge';
+import { type CollectionSummary, type DocumentSummary, KnowledgeService } from '#sdk/knowledge';
 import { Store } from '#sdk/service-parts';
 import { IdParam, NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';

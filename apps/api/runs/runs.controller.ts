@@ -1,7 +1,7 @@
 import { Body, Controller, Get, Post, Query, Res } from '@nestjs/common';
 import { Id, KeelsonError, type Page, parseWith, ResumeRequest, type Run, RunRequest } from '#core';
 import { pageOf, PageQuery, Seq } from '#core/api/paging';
-import { OpenPause, RunShape, RunWithEvents } from '#core/api/runs';
+import { OpenPause, RunShape, RunsQuery, RunSummary, RunWithEvents } from '#core/api/runs';
 import { NoFields } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
 import { Pauses, Runner, Runs, Sessions } from '#sdk/service-parts';
@@ -67,6 +67,12 @@ export class RunsController {
     @Body({ schema: NoFields }) _body: unknown,
   ): Promise<Page<Run>> {
     return { items: await this.runs.cancelAll((await this.sessions.find(caller, id)).session), nextCursor: null };
+  }
+
+  @Get('runs')
+  @Route('tenant', 'List runs, newest first', { returns: pageOf(RunSummary) })
+  list(@Caller() caller: Principal, @Query({ schema: RunsQuery }) query: RunsQuery): Promise<Page<RunSummary>> {
+    return this.runs.list(caller, query);
   }
 
   @Get('runs/:id')

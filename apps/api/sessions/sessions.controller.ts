@@ -12,7 +12,6 @@ import {
 } from '#core/api/sessions';
 import { EventShape } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
-import type { SessionView } from '#runtime/sessions';
 import { Credentials } from '#sdk/credentials';
 import { Sessions } from '#sdk/service-parts';
 import type { FastifyReply, FastifyRequest } from 'fastify';
@@ -40,17 +39,17 @@ export class SessionsController {
   }
 
   @Get()
-  @Route('tenant', 'List sessions, newest first', { returns: pageOf(SessionSummary) })
+  @Route('tenant', 'List or search sessions, newest first', { returns: pageOf(SessionSummary) })
   list(
     @Caller() caller: Principal,
     @Query({ schema: SessionsQuery }) query: SessionsQuery,
-  ): Promise<Page<SessionView>> {
+  ): Promise<Page<SessionSummary>> {
     return this.sessions.list(caller, query);
   }
 
   @Get(':id')
   @Route('tenant', 'Read a session and its state', { returns: SessionDetail })
-  get(@Caller() caller: Principal, @IdParam() id: string): Promise<SessionView> {
+  get(@Caller() caller: Principal, @IdParam() id: string): Promise<SessionDetail> {
     return this.sessions.get(caller, id);
   }
 
@@ -60,7 +59,7 @@ export class SessionsController {
     @Caller() caller: Principal,
     @IdParam() id: string,
     @Body({ schema: SessionChanges }) body: SessionChanges,
-  ): Promise<SessionView> {
+  ): Promise<SessionDetail> {
     return this.sessions.changeState(caller, id, { ...body.state, ...body.stateDelta });
   }
 
@@ -77,7 +76,7 @@ export class SessionsController {
     @Caller() caller: Principal,
     @IdParam() id: string,
     @Body({ schema: ForkRequest }) body: ForkRequest,
-  ): Promise<SessionView> {
+  ): Promise<SessionDetail> {
     return this.sessions.fork(caller, id, body);
   }
 

@@ -1,5 +1,5 @@
 import type { Answer, Failure, Json, JsonObject, Pause, RunStatus, Source, Usage, UserPart } from '#core';
-import { NO_USAGE } from '../../core/usage.ts';
+import { NO_USAGE } from '#core/usage';
 
 export interface ToolCall {
   readonly id: string;

@@ -1,5 +1,5 @@
 import type { JsonObject, Pause, WireEvent } from '#core';
-import { addUsage } from '../../core/usage.ts';
+import { addUsage } from '#core/usage';
 import type { Conversation } from './conversation.ts';
 import { draftsAfter, without } from './drafts.ts';
 import { failureIn, MessageList } from './message-list.ts';

@@ -36,9 +36,10 @@ export class MessageList {
         return this.#changeOpenCall(event, event.call, ({ taskId }) => {
           const part = event.content.parts[0];
           const result = part && 'functionResponse' in part ? part.functionResponse.response : null;
-          return event.taskId
-            ? { status: 'background', taskId: event.taskId, result }
-            : { taskId, ...outcomeOf(event, result) };
+          // A background call is answered at once with a placeholder, which names its task.
+          const task = event.taskId ?? taskId;
+          const isPlaceholder = task !== undefined && (result as { taskId?: Json } | null)?.taskId === task;
+          return isPlaceholder ? { status: 'background', taskId: task, result } : outcomeOf(event, result);
         });
       case 'notification': {
         const part = event.content.parts[0];

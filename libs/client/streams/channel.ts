@@ -1,8 +1,8 @@
 import type { z } from 'zod';
 import type { Answer, RunRequest, WireEvent } from '#core';
 
-/** One connection's worth of a stream. It ends or throws when it is cut. `undefined` is a heartbeat. */
-export interface Channel extends AsyncIterable<WireEvent | undefined> {
+/** One connection's worth of a stream. It ends or throws when it is cut. */
+export interface Channel extends AsyncIterable<WireEvent> {
   /** Empty for a session's stream. */
   invocationId: string;
   close(): void;

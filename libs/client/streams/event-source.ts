@@ -46,8 +46,8 @@ export async function openEventSource(
     invocationId: response.headers.get('x-invocation-id') ?? '',
     close: () => own.abort(),
     async *[Symbol.asyncIterator]() {
-      const frames: (EventSourceMessage | undefined)[] = [];
-      const parser = createParser({ onEvent: (frame) => frames.push(frame), onComment: () => frames.push(undefined) });
+      const frames: EventSourceMessage[] = [];
+      const parser = createParser({ onEvent: (frame) => frames.push(frame) });
       // Safari cannot iterate over a stream.
       const reader = response.body!.pipeThrough(new TextDecoderStream()).getReader();
       for (;;) {
@@ -57,8 +57,8 @@ export async function openEventSource(
         if (done) return;
         parser.feed(value);
         for (const frame of frames.splice(0)) {
-          if (frame?.event === 'error') throw new ApiError(JSON.parse(frame.data) as ErrorShape);
-          yield frame && (JSON.parse(frame.data) as WireEvent);
+          if (frame.event === 'error') throw new ApiError(JSON.parse(frame.data) as ErrorShape);
+          yield JSON.parse(frame.data) as WireEvent;
         }
       }
     },

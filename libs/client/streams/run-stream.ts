@@ -1,5 +1,5 @@
 import type { Answer, Run, WireEvent } from '#core';
-import { KeelsonError } from '../../core/errors.ts';
+import { KeelsonError } from '#core/errors';
 import type { Connection, RequestOptions } from '../connection.ts';
 import { type Conversation, EMPTY_CONVERSATION } from '../conversation/conversation.ts';
 import { fold } from '../conversation/fold.ts';

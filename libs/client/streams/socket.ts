@@ -110,8 +110,6 @@ async function openSocket(
     invocationId: first.invocationId,
     close,
     async *[Symbol.asyncIterator]() {
-      // The server's pings are hidden from us, so its acceptance is the only sign of life of a quiet run.
-      yield undefined;
       for (let frame = await next(); frame?.type === 'event'; frame = await next()) yield frame.data;
     },
   };

@@ -50,6 +50,5 @@ export const RunSummary = SessionIdentity.extend({
   status: Status,
   createdAt: Time,
   updatedAt: Time.describe('When its status last changed, in unix seconds: for a run that has ended, its end.'),
-  usage: UsageShape.optional(),
 });
 export type RunSummary = z.infer<typeof RunSummary>;

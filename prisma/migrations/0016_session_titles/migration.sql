@@ -1,0 +1,21 @@
+-- Kept by the first search that meets the session, so that later ones read no events and commits do no work for it.
+ALTER TABLE sessions ADD COLUMN title text;
+
+-- The beginning of a message's first text. Only a short piece is parsed, so its cost does not grow with the message,
+-- and without the \u escapes (control characters and half surrogates), some of which Postgres refuses.
+CREATE FUNCTION title_in(body text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS $$
+DECLARE
+  found_at integer := strpos(body, '{"text":"');
+  piece text;
+BEGIN
+  IF found_at = 0 THEN
+    RETURN '';
+  END IF;
+  piece := substring(substr(body, found_at + 9, 200) FROM '^(?:[^"\\]|\\[^u]|\\u....)*');
+  IF strpos(piece, '\') > 0 THEN
+    piece := ('"' || regexp_replace(piece, '(\\\\)|\\u....', '\1', 'g') || '"')::json #>> '{}';
+    piece := regexp_replace(piece, '\s+', ' ', 'g');
+  END IF;
+  RETURN btrim(left(piece, 120));
+END
+$$;
