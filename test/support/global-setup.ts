@@ -1,4 +1,5 @@
 import { foldersWith, fromCondaForge } from '#bin/programs';
+import { pgBouncerProgram } from './pgbouncer.ts';
 import { redisProgram, type Service, startPostgres } from './services.ts';
 
 declare global {
@@ -8,6 +9,7 @@ declare global {
 export default async function setUp(): Promise<void> {
   // Fetching Redis on a new machine must not count against a test's time.
   redisProgram();
+  pgBouncerProgram();
   // The shell tool's tests need a real sandbox.
   if (process.platform === 'linux' && foldersWith('bwrap').length === 0) {
     process.env.PATH += `:${fromCondaForge('bubblewrap', 'The tests need bwrap: sudo apt-get install bubblewrap.')}`;
