@@ -32,6 +32,7 @@ test('an external database needs both keys, and then no data folder', async () =
   expect(await keysIn('/dev/null/data', { ...env, KEELSON_SECRET_KEY: KEY })).toEqual({
     adminKey: KEY,
     secretKey: KEY,
+    previousSecretKeys: [],
   });
 });
 

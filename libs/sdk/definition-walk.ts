@@ -1,4 +1,4 @@
-import type { AgentDefinition, Child, SecretRef, ToolEntry } from '#core';
+import { type AgentDefinition, type Child, SecretRef, type ToolEntry } from '#core';
 import { sealCredentials, sealHeaders } from '#tools/credentials';
 
 type Seal = (literal: string) => Promise<SecretRef>;
@@ -20,6 +20,17 @@ export function referencesOf(child: Child): string[] {
       (part) => (typeof part === 'object' && 'agent' in part && part.agent) || [],
     ),
   ].flatMap(referencesOf);
+}
+
+/** The secrets that a definition refers to, at any depth of its inline children. */
+export function secretsOf(definition: AgentDefinition | undefined): SecretRef[] {
+  const refs: SecretRef[] = [];
+  JSON.stringify(definition, (_key, value: Partial<SecretRef> | null) => {
+    const ref = typeof value?.secret === 'string' && SecretRef.safeParse(value).data;
+    if (ref) refs.push(ref);
+    return value;
+  });
+  return refs;
 }
 
 /** The definition with a reference in place of each literal credential. */

@@ -6,7 +6,7 @@ import type { Runtime } from '#runtime/runtime';
 import type { Session } from '#store/session';
 import type { FoundRun } from '#store/sessions';
 import type { Store } from '#store/store';
-import type { Catalog } from './catalog.ts';
+import { type Catalog, mayRun } from './catalog.ts';
 import { namedSession } from './named-session.ts';
 
 export interface AgentServices extends Pick<Runtime, 'sessions' | 'runner' | 'runs' | 'pauses'> {
@@ -29,23 +29,15 @@ export class McpAgents {
     this.userId = actingUser(caller, named);
   }
 
-  async list(cursor: string | undefined): Promise<Page<{ name: string; definition: AgentDefinition }>> {
-    const { store, catalog } = this.services;
-    const { tenant } = this.caller;
-    const { agents } = store.of(tenant);
-    const page = await agents.list({ limit: PAGE_SIZE, cursor });
-    const items = page.items.map(({ name, definition }) => ({ name, definition }));
-    for (const name of page.nextCursor === null ? await catalog.granted(tenant) : []) {
-      // One that cannot run for this tenant is no tool of its.
-      const agent = (await agents.find(name)) ? undefined : await catalog.current(tenant, name).catch(unlessDown);
-      if (agent) items.push({ name, definition: agent.definition });
-    }
-    return { ...page, items: items.filter(({ definition }) => this.#mayRun(definition)) };
+  list(cursor: string | undefined): Promise<Page<{ name: string; definition: AgentDefinition }>> {
+    return this.services.catalog.runnable(this.caller, { limit: PAGE_SIZE, cursor });
   }
 
   async has(name: string): Promise<boolean> {
     try {
-      return Name.safeParse(name).success && this.#mayRun(await agentFor(this.services.catalog, this.caller, name));
+      return (
+        Name.safeParse(name).success && mayRun(this.caller, await agentFor(this.services.catalog, this.caller, name))
+      );
     } catch (error) {
       if (hasCode(error, 'not_found')) return false;
       throw error;
@@ -130,12 +122,4 @@ export class McpAgents {
   #reaches(session: Session, appName = session.appName): boolean {
     return session.appName === appName && session.userId === (this.userId ?? session.userId);
   }
-
-  #mayRun({ endUsers }: { endUsers?: boolean }): boolean {
-    return this.caller.kind === 'key' || endUsers === true;
-  }
-}
-
-function unlessDown(error: unknown): undefined {
-  if (hasCode(error, 'unavailable')) throw error;
 }

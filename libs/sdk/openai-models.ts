@@ -1,7 +1,8 @@
-import { faultAt, hasCode, type KeelsonError } from '#core';
-import { agentFor, type Principal } from '#runtime/access';
+import { faultAt, type KeelsonError } from '#core';
+import type { Principal } from '#runtime/access';
 import type { Store } from '#store/store';
 import type { Catalog } from './catalog.ts';
+import type { OfferedAgent } from './agent-directory.ts';
 
 export interface ModelCard {
   id: string;
@@ -13,37 +14,24 @@ export interface ModelCard {
 /** The agents that a caller may run. OpenAI's list has no pages. */
 export class AgentModels {
   constructor(
-    private readonly store: Store,
+    _store: Store,
     private readonly catalog: Catalog,
   ) {}
 
   async list(caller: Principal): Promise<ModelCard[]> {
-    const cards = new Map<string, ModelCard | undefined>();
+    const cards: ModelCard[] = [];
     for (let cursor: string | null | undefined; cursor !== null;) {
-      const page = await this.store.of(caller.tenant).agents.list({ limit: 1000, cursor });
-      for (const { name, definition, createdAt } of page.items)
-        cards.set(name, cardOf(caller, name, definition.endUsers, createdAt));
+      const page = await this.catalog.runnable(caller, { limit: 1000, cursor });
+      cards.push(...page.items.map((agent) => cardOf(caller, agent)));
       cursor = page.nextCursor;
     }
-    for (const name of await this.catalog.granted(caller.tenant))
-      if (!cards.has(name)) cards.set(name, await this.find(caller, name));
-    return [...cards.values()].filter((card) => card !== undefined);
+    return cards;
   }
 
   async get(caller: Principal, name: string): Promise<ModelCard> {
-    const card = await this.find(caller, name);
-    if (!card) throw modelNotFound(name);
-    return card;
-  }
-
-  private async find(caller: Principal, name: string): Promise<ModelCard | undefined> {
-    const stored = await this.store.of(caller.tenant).agents.find(name);
-    const agent =
-      stored?.definition ??
-      (await agentFor(this.catalog, caller, name).catch((error: unknown) => {
-        if (!hasCode(error, 'not_found')) throw error;
-      }));
-    return agent ? cardOf(caller, name, agent.endUsers, stored?.createdAt) : undefined;
+    const agent = await this.catalog.directory.find(caller.tenant, name);
+    if (!agent || !(await this.catalog.isListed(caller, agent))) throw modelNotFound(name);
+    return cardOf(caller, agent);
   }
 }
 
@@ -51,7 +39,6 @@ export function modelNotFound(name: string): KeelsonError {
   return faultAt('model_not_found', ['model'], `There is no agent "${name}". The route "models" lists them.`);
 }
 
-function cardOf(caller: Principal, id: string, isOpen: boolean | undefined, createdAt = 0): ModelCard | undefined {
-  if (caller.kind !== 'key' && !isOpen) return undefined;
-  return { id, object: 'model', created: Math.floor(createdAt), owned_by: caller.tenant };
+function cardOf({ tenant }: Principal, { name, createdAt }: OfferedAgent): ModelCard {
+  return { id: name, object: 'model', created: Math.floor(createdAt), owned_by: tenant };
 }

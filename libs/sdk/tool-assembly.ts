@@ -16,6 +16,8 @@ import { closeSqlPools } from '#tools/sql/postgres-pools';
 import { assertDistinctNames, combineEntries, type OpenedEntry } from '#tools/toolset';
 import { copyWorkspace, removeWorkspace } from '#tools/workspace/lifecycle';
 
+const REMOTE = ['http', 'openapi', 'sql', 'mcp'];
+
 export interface ToolExtension {
   tools?: Tool[];
 }
@@ -37,6 +39,8 @@ export interface ToolsetOptions {
   /** The results go to the state and not to a model, so none is clipped. */
   keepsWhole?: boolean;
   agentTool(entry: AgentEntry, path: Path): Promise<Tool>;
+  /** May note an entry's fault and go on, in place of throwing it. */
+  attempt?: <Result>(work: () => Promise<Result>) => Promise<Result | undefined>;
 }
 
 /** Turns the `tools` of definitions into toolsets, and owns what tools keep for a session. */
@@ -44,14 +48,14 @@ export class ToolAssembly {
   readonly #options: ToolAssemblyOptions;
   readonly #catalog: ToolCatalog;
   readonly #operatorPolicy: CompiledPolicy;
-  readonly #workspaceRoot: string;
+  readonly workspaceRoot: string;
 
   constructor(options: ToolAssemblyOptions) {
     const { config, extensions } = options;
     this.#options = options;
     this.#catalog = new ToolCatalog(extensions.flatMap(({ tools = [] }) => tools));
     this.#operatorPolicy = new CompiledPolicy('operator', config.permissions);
-    this.#workspaceRoot = config.workspace.root ?? join(config.data_dir, 'workspaces');
+    this.workspaceRoot = config.workspace.root ?? join(config.data_dir, 'workspaces');
   }
 
   async toolsetFor(
@@ -64,13 +68,14 @@ export class ToolAssembly {
       ...services(tenant),
       tenant,
       config,
-      workspaceRoot: this.#workspaceRoot,
+      workspaceRoot: this.workspaceRoot,
       model: () => Promise.resolve(options.model),
     };
     const entries: OpenedEntry[] = [];
     for (const [i, entry] of (definition.tools ?? []).entries()) {
-      const opened = await this.#open(entry, [...options.path, 'tools', i], environment, options);
-      entries.push(options.keepsWhole ? { ...opened, hasSmallResults: true } : opened);
+      const open = (): Promise<OpenedEntry> => this.#open(entry, [...options.path, 'tools', i], environment, options);
+      const opened = await (options.attempt ? options.attempt(open) : open());
+      if (opened) entries.push(options.keepsWhole ? { ...opened, hasSmallResults: true } : opened);
     }
     if (options.extra?.length) {
       entries.push({ path: [...options.path, 'tools'], options: {}, tools: options.extra, hasSmallResults: true });
@@ -88,14 +93,14 @@ export class ToolAssembly {
 
   /** Removes the workspace and the artifacts of a session. Its user's `user:` artifacts stay. */
   async forgetSession(tenant: Tenant, session: SessionInfo): Promise<void> {
-    await removeWorkspace({ workspaceRoot: this.#workspaceRoot, tenant }, session);
+    await removeWorkspace({ workspaceRoot: this.workspaceRoot, tenant }, session);
     await this.#options.services(tenant).artifacts.forget(session);
   }
 
   /** Gives a fork the artifacts that its origin had at `asOf` (unix seconds), and its workspace as it is now. */
   async copySession(tenant: Tenant, origin: SessionInfo, fork: SessionInfo, asOf?: number): Promise<void> {
     await this.#options.services(tenant).artifacts.copy(origin, fork, asOf);
-    await copyWorkspace({ workspaceRoot: this.#workspaceRoot, tenant }, origin, fork);
+    await copyWorkspace({ workspaceRoot: this.workspaceRoot, tenant }, origin, fork);
   }
 
   async close(): Promise<void> {
@@ -116,7 +121,7 @@ export class ToolAssembly {
     try {
       if ('headers' in entry) assertSettable(entry.headers);
       const opened = await this.#openSource(entry, environment, options.saving);
-      return { path, options: entry, hasSmallResults: false, ...opened };
+      return { path, options: entry, hasSmallResults: false, isRemote: REMOTE.includes(entry.type), ...opened };
     } catch (error) {
       throw faultWithin(path, error);
     }

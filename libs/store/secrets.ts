@@ -1,11 +1,14 @@
 import type { Page, SecretRef, Secrets } from '#core';
+import type { SecretSummary } from '#core/api/secrets';
 import type { Cipher } from '#platform/cipher';
 import type { Database } from './database.ts';
 import { type PageRequest, toPage } from './paging.ts';
 
-export interface SecretSummary {
-  name: string;
-  updatedAt: number;
+const LITERAL_PREFIX = 'inline-';
+
+/** Whether the secret was a literal credential in a definition. */
+export function isLifted({ secret }: SecretRef): boolean {
+  return secret.startsWith(LITERAL_PREFIX);
 }
 
 interface SecretKey {
@@ -20,7 +23,13 @@ export class SecretStore implements Secrets {
     private readonly db: Database,
     private readonly tenant: string,
     private readonly cipher: Cipher,
+    private readonly author = tenant,
   ) {}
+
+  /** For running a definition that `author` saved: its literal credentials are the author's, and all else is ours. */
+  within(author: string): SecretStore {
+    return new SecretStore(this.db, this.tenant, this.cipher, author);
+  }
 
   async get(ref: SecretRef, userId: string): Promise<string | undefined> {
     const key = this.keyOf(ref, userId);
@@ -41,9 +50,29 @@ export class SecretStore implements Secrets {
     });
   }
 
-  /** Stores a literal credential under a name that follows from it, so that saving it again changes nothing. */
+  /**
+   * Names literal credentials so that saving one again changes nothing. A new name follows from the literal and the
+   * secret key. One that is among `earlier` keeps its name, which may come from another key.
+   */
+  async namer(earlier: readonly SecretRef[]): Promise<(literal: string) => SecretRef> {
+    const { tenant, cipher } = this;
+    const names = earlier.filter(isLifted).map(({ secret }) => secret);
+    const rows = await this.db.query<{ name: string; sealed: string }>(
+      `SELECT name, sealed FROM secrets WHERE tenant = $1 AND name = ANY ($2) AND user_id = ''`,
+      [tenant, names],
+    );
+    const known = new Map(
+      rows.map(({ name, sealed }) => [cipher.open(sealed, JSON.stringify(this.keyOf({ secret: name }, ''))), name]),
+    );
+    return (literal) => ({
+      secret:
+        known.get(literal) ?? LITERAL_PREFIX + cipher.digest('inline-secret', `${tenant}/${literal}`).slice(0, 32),
+    });
+  }
+
+  /** Stores a literal credential, and gives the reference that takes its place. */
   async adopt(literal: string): Promise<SecretRef> {
-    const ref = { secret: `inline-${this.cipher.digest('inline-secret', `${this.tenant}/${literal}`).slice(0, 32)}` };
+    const ref = (await this.namer([]))(literal);
     await this.put(ref, '', literal);
     return ref;
   }
@@ -68,6 +97,7 @@ export class SecretStore implements Secrets {
   }
 
   private keyOf(ref: SecretRef, userId: string): SecretKey {
-    return { tenant: this.tenant, name: ref.secret, userId: ref.scope === 'user' ? userId : '' };
+    if (ref.scope === 'user') return { tenant: this.tenant, name: ref.secret, userId };
+    return { tenant: isLifted(ref) ? this.author : this.tenant, name: ref.secret, userId: '' };
   }
 }

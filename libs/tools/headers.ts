@@ -1,10 +1,22 @@
 import { type Auth, type Credential, faultAt, KeelsonError, renderJson, type Secrets, valueAt } from '#core';
+import { noteCredential } from './redaction.ts';
 
 const CONNECTION_HEADER = /^(host|connection|keep-alive|upgrade|expect|content-length|transfer-encoding)$/i;
 const AUTH_TEMPLATE = /\{\{\s*auth\.([^{}\s]+)\s*\}\}/g;
 
+/** These say what is asked for, or whose it is. Striking their values from results would blot out dates and ids. */
+const PLAIN_HEADER =
+  /^(accept|content-|cache-control|prefer|origin|referer)|(^|[-_])(agent|version|id|org|organization|account|project|tenant|workspace|region|locale|user|email)$/i;
+const SECRET_HEADER = /auth|key|token|secret|pass|session/i;
+
 /** Throws `missing_secret`. A secret with the scope "user" is that of whoever started the run. */
 export async function resolveCredential(credential: Credential, secrets: Secrets, auth: Auth): Promise<string> {
+  const value = await valueOf(credential, secrets, auth);
+  noteCredential(auth, value);
+  return value;
+}
+
+async function valueOf(credential: Credential, secrets: Secrets, auth: Auth): Promise<string> {
   if (typeof credential === 'string') return credential;
   const value = await secrets.get(credential, auth.userId);
   if (value !== undefined) return value;
@@ -33,7 +45,9 @@ export async function resolveHeaders(
   auth: Auth,
 ): Promise<Record<string, string>> {
   const resolved = Object.entries(headers ?? {}).map(async ([name, credential]) => {
-    const template = await resolveCredential(credential, secrets, auth);
+    const template = await valueOf(credential, secrets, auth);
+    if (SECRET_HEADER.test(name) || !PLAIN_HEADER.test(name))
+      for (const fixed of template.replaceAll(AUTH_TEMPLATE, '\n').split('\n')) noteCredential(auth, fixed);
     const value = template.trim().replaceAll(AUTH_TEMPLATE, (_match, path: string) => authValue(auth, path, name));
     return [name.toLowerCase(), headerValue(name, value)] as const;
   });

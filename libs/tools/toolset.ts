@@ -11,6 +11,7 @@ import { type LargeResults, PAGER_NAME } from './artifacts/large-results.ts';
 import { withArtifacts } from './artifacts/session-artifacts.ts';
 import { faultWithin } from './entry-fault.ts';
 import { type CompiledPolicy, govern } from './permissions/policy.ts';
+import { withoutEchoes } from './redaction.ts';
 import { applyOptions, assertKnownNames, selectTools } from './source-options.ts';
 
 export interface ChangingTools extends Toolset {
@@ -25,6 +26,8 @@ export interface OpenedEntry {
   tools: readonly Tool[] | ChangingTools;
   /** No result of its tools is larger than a model can take. */
   hasSmallResults: boolean;
+  /** Its tools send credentials to other servers, which may repeat them. */
+  isRemote?: boolean;
 }
 
 export interface ToolsetRules {
@@ -105,11 +108,11 @@ function within(path: Path, check: () => void): void {
   }
 }
 
-function preparer({ options, hasSmallResults }: OpenedEntry, rules: ToolsetRules): (tools: Tools) => Tools {
+function preparer({ options, hasSmallResults, isRemote }: OpenedEntry, rules: ToolsetRules): (tools: Tools) => Tools {
   const done = new WeakMap<Tools, Tools>();
   const prepare = (tool: Tool): Tool => {
     const governed = govern(
-      withArtifacts(applyOptions(options, tool), rules.artifacts),
+      withArtifacts(applyOptions(options, isRemote ? withoutEchoes(tool) : tool), rules.artifacts),
       tool.name,
       rules.operator,
       rules.agent,

@@ -1,59 +1,58 @@
 import { Body, Controller, Delete, Get, Module, Param, Put, Query } from '@nestjs/common';
-import { AgentDefinition, Name, type Page } from '#core';
+import type { Page } from '#core';
+import { AgentSummary, AgentVersion, SaveAgentQuery } from '#core/api/agents';
 import type { Principal } from '#runtime/access';
 import { Agents } from '#sdk/agents';
-import { z } from 'zod';
 import { NameParam, PageQuery, Seq } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
 import { pageOf } from '../reference/shapes.ts';
-
-const Saved = z.object({ name: Name, version: z.int() });
-const Version = Saved.extend({ createdAt: z.number(), definition: AgentDefinition });
-type Version = z.infer<typeof Version>;
+import { Draft, saveDraft, SaveReply } from './draft.ts';
+import { SharedAgentsController } from './shared-agents.controller.ts';
 
 @Controller(`${API}/agents`)
 class AgentsController {
   constructor(private readonly agents: Agents) {}
 
   @Put(':name')
-  @Route('key', 'Save an agent; a changed definition is a new version', { returns: Saved })
+  @Route('key', 'Save an agent; a changed definition is a new version', { returns: SaveReply })
   save(
     @Caller() caller: Principal,
     @NameParam() name: string,
-    @Body({ schema: AgentDefinition }) definition: AgentDefinition,
-  ): Promise<z.infer<typeof Saved>> {
-    return this.agents.save(caller.tenant, name, definition);
+    @Body({ schema: Draft }) draft: Draft,
+    @Query({ schema: SaveAgentQuery }) query: SaveAgentQuery,
+  ): Promise<SaveReply> {
+    return saveDraft(this.agents, caller.tenant, name, draft, query);
   }
 
   @Get()
-  @Route('key', 'List agents', { returns: pageOf(Version) })
-  list(@Caller() caller: Principal, @Query({ schema: PageQuery }) page: PageQuery): Promise<Page<Version>> {
-    return this.agents.list(caller.tenant, page);
+  @Route('key', 'List agents, with the shared ones that are granted', { returns: pageOf(AgentSummary) })
+  list(@Caller() caller: Principal, @Query({ schema: PageQuery }) page: PageQuery): Promise<Page<AgentSummary>> {
+    return this.agents.offered(caller.tenant, page);
   }
 
   @Get(':name')
-  @Route('key', "Read an agent's current version", { returns: Version })
-  get(@Caller() caller: Principal, @NameParam() name: string): Promise<Version> {
-    return this.agents.get(caller.tenant, name);
+  @Route('key', "Read an agent's current version", { returns: AgentSummary })
+  get(@Caller() caller: Principal, @NameParam() name: string): Promise<AgentSummary> {
+    return this.agents.describe(caller.tenant, name);
   }
 
   @Get(':name/versions')
-  @Route('key', "List an agent's versions, newest first", { returns: pageOf(Version) })
+  @Route('key', "List an agent's versions, newest first", { returns: pageOf(AgentVersion) })
   versions(
     @Caller() caller: Principal,
     @NameParam() name: string,
     @Query({ schema: PageQuery }) page: PageQuery,
-  ): Promise<Page<Version>> {
+  ): Promise<Page<AgentVersion>> {
     return this.agents.versions(caller.tenant, name, page);
   }
 
   @Get(':name/versions/:version')
-  @Route('key', 'Read one version of an agent', { returns: Version })
+  @Route('key', 'Read one version of an agent', { returns: AgentVersion })
   version(
     @Caller() caller: Principal,
     @NameParam() name: string,
     @Param('version', { schema: Seq }) version: number,
-  ): Promise<Version> {
+  ): Promise<AgentVersion> {
     return this.agents.get(caller.tenant, name, version);
   }
 
@@ -65,5 +64,5 @@ class AgentsController {
   }
 }
 
-@Module({ controllers: [AgentsController] })
+@Module({ controllers: [AgentsController, SharedAgentsController] })
 export class AgentsModule {}

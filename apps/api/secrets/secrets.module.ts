@@ -1,16 +1,15 @@
 import { Body, Controller, Delete, Get, Module, Put, Query } from '@nestjs/common';
-import { Id, notFound, type Page, type SecretRef } from '#core';
+import { notFound, type Page, type SecretRef } from '#core';
+import { NewSecret, SavedSecret, SecretOwner, SecretSummary } from '#core/api/secrets';
 import type { Principal } from '#runtime/access';
 import { Catalog } from '#sdk/catalog';
 import { Store } from '#sdk/service-parts';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { NameParam, PageQuery } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
 import { pageOf } from '../reference/shapes.ts';
 
-const Owner = z.strictObject({ userId: Id.optional().describe('For a secret with the scope "user".') });
-const NewSecret = Owner.extend({ value: z.string().min(1).max(65_536) });
-const SecretsQuery = PageQuery.extend(Owner.shape);
+const SecretsQuery = PageQuery.extend(SecretOwner.shape);
 
 @Controller(`${API}/secrets`)
 class SecretsController {
@@ -20,23 +19,23 @@ class SecretsController {
   ) {}
 
   @Put(':name')
-  @Route('key', 'Store a secret, encrypted; it is never returned', { returns: z.object({ name: z.string() }) })
+  @Route('key', 'Store a secret, encrypted; it is never returned', { returns: SavedSecret })
   async put(
     @Caller() { tenant }: Principal,
     @NameParam() name: string,
-    @Body({ schema: NewSecret }) { value, userId }: z.infer<typeof NewSecret>,
-  ): Promise<{ name: string }> {
+    @Body({ schema: NewSecret }) { value, userId }: NewSecret,
+  ): Promise<SavedSecret> {
     await this.store.of(tenant).secrets.put(refTo(name, userId), userId ?? '', value);
     if (userId === undefined) this.catalog.forget(tenant);
     return { name };
   }
 
   @Get()
-  @Route('key', 'List the names of secrets', { returns: pageOf(z.object({ name: z.string(), updatedAt: z.number() })) })
+  @Route('key', 'List the names of secrets', { returns: pageOf(SecretSummary) })
   list(
     @Caller() { tenant }: Principal,
     @Query({ schema: SecretsQuery }) query: z.infer<typeof SecretsQuery>,
-  ): Promise<Page<{ name: string }>> {
+  ): Promise<Page<SecretSummary>> {
     return this.store.of(tenant).secrets.list(query.userId, query);
   }
 
@@ -45,7 +44,7 @@ class SecretsController {
   async delete(
     @Caller() { tenant }: Principal,
     @NameParam() name: string,
-    @Query({ schema: Owner }) { userId }: z.infer<typeof Owner>,
+    @Query({ schema: SecretOwner }) { userId }: SecretOwner,
   ): Promise<object> {
     if (!(await this.store.of(tenant).secrets.delete(refTo(name, userId), userId ?? '')))
       throw notFound('secret', name);

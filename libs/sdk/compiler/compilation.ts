@@ -4,17 +4,24 @@ import type { CompiledAgent } from '#runtime/catalog';
 import { commonOf } from './common.ts';
 import { compileCode, compileMap, compileTool, compileWorkflow } from './kinds.ts';
 import { compileLlm } from './llm.ts';
-import { below, type CompilerParts, type Position, type Resolved, type Tree } from './position.ts';
+import { type Origin, pinKey, tenantWithin, withEntry } from './origin.ts';
+import { below, hole, type CompilerParts, type Position, type Resolved, type Tree } from './position.ts';
 import { compileRemote } from './remote.ts';
 import { compileHandoffs, compileRouter } from './teams.ts';
 
-/** An extension's agent has version 0. */
-export interface NamedDefinition {
+export interface NamedDefinition extends Origin {
   definition: AgentDefinition;
-  version: number;
 }
 
-export type Loader = (name: string) => Promise<NamedDefinition | undefined>;
+/** Finds what a name means to the tenant or, with `inShared`, among all the shared agents. */
+export type Loader = (name: string, inShared: boolean) => Promise<NamedDefinition | undefined>;
+
+/** `via` is the granted agent of which this one is a part, if it is not granted itself. */
+type Subject = NamedDefinition & { name: string; tenant: Tenant; via?: string };
+
+/** A dry run gives up after this many. */
+const MAX_FAULTS = 100;
+const FATAL = ['unavailable', 'agent_too_large'];
 
 /** Turns one agent and all that it names into a tree that can run, or says where that fails. */
 export class Compilation implements Tree {
@@ -25,30 +32,34 @@ export class Compilation implements Tree {
   private nodes = 0;
 
   constructor(
-    private readonly subject: NamedDefinition & { name: string; tenant: Tenant },
+    private readonly subject: Subject,
     private readonly load: Loader,
     readonly parts: CompilerParts,
     readonly isSaving = false,
+    /** Makes it a dry run, which collects its faults here. The tree that it gives has holes, and cannot run. */
+    private readonly faults?: KeelsonError[],
   ) {
     this.root = subject.definition;
   }
 
   async compile(): Promise<CompiledAgent> {
-    const { name, definition, version } = this.subject;
-    this.pins.set(name, version);
+    const { subject } = this;
+    const { name, definition, version, via } = subject;
+    this.pins.set(pinKey(name, subject), version);
+    if (subject.isShared || !via) this.loaded.set(pinKey(name, subject), subject);
     const root = await this.node(definition, {
       name,
       branch: '',
       depth: 1,
       path: [],
-      trail: [name],
-      tenant: this.tenantFor(this.subject),
+      trail: [{ name, definition }],
+      ...this.powersOf(subject, via ?? name),
     });
     const { endUsers = false, clientWritable = [], memory } = definition;
     return {
       root,
       definition,
-      pins: Object.fromEntries(this.pins),
+      pins: withEntry(Object.fromEntries(this.pins), via, subject.isShared),
       toolsets: this.toolsets,
       endUsers,
       clientWritable,
@@ -69,15 +80,28 @@ export class Compilation implements Tree {
   }
 
   async improvise(definition: AgentDefinition, at: Position): Promise<AgentNode> {
-    return { ...(await this.ofKind(definition, at)), ...commonOf(definition, at, this) };
+    const node = await this.attempt(at, () => this.ofKind(definition, at));
+    const common = await this.attempt(at, () => commonOf(definition, at, this));
+    return { ...(node ?? hole(at.name)), ...common };
   }
 
-  async child(child: Child, path: Path, parent: Position): Promise<{ node: AgentNode; definition: AgentDefinition }> {
+  async child(child: Child, path: Path, parent: Position): ReturnType<Tree['child']> {
     const resolved = await this.resolve(child, path, parent);
-    return {
-      node: await resolved.within(() => this.node(resolved.definition, resolved.at)),
-      definition: resolved.definition,
-    };
+    const { definition, at } = resolved;
+    return { node: await resolved.within(() => this.node(definition, at)), definition, at };
+  }
+
+  async attempt<Result>({ trail }: Position, work: () => Result | Promise<Result>): Promise<Result | undefined> {
+    const { faults } = this;
+    try {
+      return await work();
+    } catch (error) {
+      // A fault inside another stored agent is one fault here, at the place that names that agent.
+      const mayGoOn = faults && faults.length < MAX_FAULTS - 1 && trail.length === 1;
+      if (!mayGoOn || !(error instanceof KeelsonError) || FATAL.includes(error.code)) throw error;
+      faults.push(error);
+      return undefined;
+    }
   }
 
   async resolve(
@@ -90,14 +114,16 @@ export class Compilation implements Tree {
     if (typeof child !== 'string')
       return { definition: child, at: below(parent, name, path), within: (work) => work() };
 
-    const trail = [...parent.trail, child];
-    if (parent.trail.includes(child))
-      throw faultAt('agent_cycle', path, `Agents may not contain themselves: ${trail.join(' → ')}.`);
-    const found = await this.find(child, parent);
+    const found = await this.lookUp(child, parent);
     if (!found) throw faultAt('unknown_agent', path, `There is no agent "${child}". Save it first.`);
+    const trail = [...parent.trail, { name: child, definition: found.definition }];
+    if (parent.trail.some(({ definition }) => definition === found.definition)) {
+      const circle = trail.map((step) => step.name).join(' → ');
+      throw faultAt('agent_cycle', path, `Agents may not contain themselves: ${circle}.`);
+    }
     return {
       definition: found.definition,
-      at: { ...below(parent, name, []), trail, tenant: this.tenantFor(found) },
+      at: { ...below(parent, name, []), trail, ...this.powersOf(found, parent.via ?? child) },
       within: (work) =>
         work().catch((error: unknown) => {
           if (!(error instanceof KeelsonError) || error.code === 'unavailable') throw error;
@@ -130,19 +156,25 @@ export class Compilation implements Tree {
   }
 
   /** A tenant's agent cannot take the place of one that the operator's own definition names. */
-  private async find(name: string, parent: Position): Promise<NamedDefinition | undefined> {
-    const definition = parent.tenant === this.subject.tenant ? undefined : this.parts.operator.definitions.get(name);
-    if (definition) return { definition, version: 0 };
-    if (!this.loaded.has(name)) this.loaded.set(name, await this.load(name));
-    const found = this.loaded.get(name);
-    if (found) this.pins.set(name, found.version);
-    return found;
+  async lookUp(name: string, { tenant }: Position): Promise<NamedDefinition | undefined> {
+    const inShared = tenant.isInShared === true;
+    const fromExtension = (): NamedDefinition | undefined => {
+      const definition = this.parts.operator.definitions.get(name);
+      return definition && { definition, version: 0 };
+    };
+    const sibling = tenant.isInExtension && fromExtension();
+    if (sibling) return sibling;
+    const key = pinKey(name, { isShared: inShared });
+    if (!this.loaded.has(key)) this.loaded.set(key, await this.load(name, inShared));
+    let found = this.loaded.get(key);
+    // A shared agent can be reached from both sides, and one tree has one version of it.
+    if (found?.isShared) this.loaded.set(pinKey(name, found), (found = this.loaded.get(pinKey(name, found)) ?? found));
+    if (found) this.pins.set(pinKey(name, found), found.version);
+    return found ?? (inShared ? fromExtension() : undefined);
   }
 
-  /** Granting an extension's agent grants the tools and functions that it is made of. */
-  private tenantFor({ version }: NamedDefinition): Tenant {
-    const { tenant } = this.subject;
-    if (version !== 0) return tenant;
-    return { ...tenant, grants: { ...tenant.grants, tools: ['*'], agents: ['*'] }, isInExtension: true };
+  private powersOf(origin: Origin, via: string): Pick<Position, 'tenant' | 'via'> {
+    const tenant = tenantWithin(this.subject.tenant, origin);
+    return { tenant, via: tenant === this.subject.tenant ? undefined : via };
   }
 }

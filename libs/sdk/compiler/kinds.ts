@@ -5,25 +5,18 @@ import {
   isGranted,
   KeelsonError,
   type MapDefinition,
-  type Model,
   type Path,
   type ToolAgentDefinition,
   type WorkflowDefinition,
 } from '#core';
 import type { AgentNode, CodeNode, MapNode, ToolNode, WorkflowNode } from '#engine/agent-node';
 import { compileExpression } from '#platform/expression';
-import { compileTools } from './llm.ts';
-import { below, inField, type Position, type Tree } from './position.ts';
+import { compileTools, NO_MODEL } from './llm.ts';
+import { below, hole, inField, type Position, type Tree } from './position.ts';
 
 const DEFAULT_MAX_ITERATIONS = 10;
 const DEFAULT_CONCURRENCY = 8;
 const MAX_ITEMS = 10_000;
-
-const NO_MODEL: Model = {
-  stream(): never {
-    throw new KeelsonError('tool_error', 'The tool asked for a model, and an agent of the type "tool" has none.');
-  },
-};
 
 export async function compileWorkflow(definition: WorkflowDefinition, at: Position, tree: Tree): Promise<WorkflowNode> {
   const node = {
@@ -44,12 +37,13 @@ export async function compileWorkflow(definition: WorkflowDefinition, at: Positi
 export async function compileMap(definition: MapDefinition, at: Position, tree: Tree): Promise<MapNode> {
   const { over, agent, as = 'item', concurrency = DEFAULT_CONCURRENCY, onError } = definition;
   assertWidth(concurrency, [...at.path, 'concurrency'], tree);
+  const item = typeof agent === 'string' ? agent : { name: 'item', ...agent };
+  const child = await tree.attempt(at, () => tree.child(item, [...at.path, 'agent'], at));
   return {
     type: 'map',
     name: at.name,
     over: inField(at, 'over', () => compileExpression(over, 'list')),
-    agent: (await tree.child(typeof agent === 'string' ? agent : { name: 'item', ...agent }, [...at.path, 'agent'], at))
-      .node,
+    agent: child?.node ?? hole(at.name),
     as,
     concurrency,
     maxItems: MAX_ITEMS,
@@ -106,15 +100,17 @@ async function compileChildren(agents: readonly Child[], at: Position, tree: Tre
   const children: AgentNode[] = [];
   for (const [index, child] of agents.entries()) {
     const path = [...at.path, 'agents', index];
-    const { node } = await tree.child(child, path, at);
-    if (children.some(({ name }) => name === node.name)) {
-      throw faultAt(
-        'duplicate_agent',
-        path,
-        `Another child is also called "${node.name}". Siblings need different names.`,
-      );
-    }
-    children.push(node);
+    await tree.attempt(at, async () => {
+      const { node } = await tree.child(child, path, at);
+      if (children.some(({ name }) => name === node.name)) {
+        throw faultAt(
+          'duplicate_agent',
+          path,
+          `Another child is also called "${node.name}". Siblings need different names.`,
+        );
+      }
+      children.push(node);
+    });
   }
   return children;
 }

@@ -3,6 +3,7 @@ import {
   type CompactionStepSetting,
   faultAt,
   isGranted,
+  KeelsonError,
   type LlmDefinition,
   type Model,
   type Mutator,
@@ -13,7 +14,9 @@ import {
 import type { AgentTool, CompactionPolicy, CompactionStep, LlmNode } from '#engine/agent-node';
 import { dropFailedCalls, dropReasoning } from '#engine/compaction/mutators';
 import { outputFormat } from '#models/output-format';
+import type { AgentContext } from '../context-assembly.ts';
 import { recallFor } from '../memory.ts';
+import { withEntry } from './origin.ts';
 import { inField, type Position, type Tree } from './position.ts';
 
 /** What an agent gets for its part in a team. */
@@ -22,6 +25,7 @@ export interface Role {
   tools?: readonly Tool[];
 }
 
+const NO_CONTEXT: AgentContext = { tools: [], entries: [] };
 const DEFAULT_MAX_STEPS = 25;
 const DEFAULT_WINDOW_SHARE = 0.8;
 const REQUEST_SCHEMA = {
@@ -32,6 +36,12 @@ const REQUEST_SCHEMA = {
   required: ['request'],
 };
 
+export const NO_MODEL: Model = {
+  stream(): never {
+    throw new KeelsonError('tool_error', 'The tool asked for a model, and an agent of the type "tool" has none.');
+  },
+};
+
 export async function compileLlm(
   definition: LlmDefinition,
   at: Position,
@@ -40,8 +50,8 @@ export async function compileLlm(
 ): Promise<LlmNode> {
   const { models, context, services } = tree.parts;
   const { instruction, outputKey, outputSchema, maxSteps = DEFAULT_MAX_STEPS, mutators } = definition;
-  const model = await models.modelFor(at.tenant, definition, at.path);
-  const known = await context.contextFor(at.tenant, definition, at.path);
+  const model = (await tree.attempt(at, () => models.modelFor(at.tenant, definition, at.path))) ?? NO_MODEL;
+  const known = (await tree.attempt(at, () => context.contextFor(at.tenant, definition, at.path))) ?? NO_CONTEXT;
   const entries = { ...definition, tools: [...(definition.tools ?? []), ...known.entries] };
   const recall = (definition.memory ?? tree.root.memory)?.recall;
   return {
@@ -51,10 +61,11 @@ export async function compileLlm(
     instruction,
     preamble: [known.preamble, role.preamble].filter(Boolean).join('\n\n') || undefined,
     tools: await compileTools(entries, model, [...known.tools, ...(role.tools ?? [])], at, tree),
-    output: outputSchema && inField(at, 'outputSchema', () => outputFormat(outputSchema)),
+    output:
+      outputSchema && (await tree.attempt(at, () => inField(at, 'outputSchema', () => outputFormat(outputSchema)))),
     outputKey,
     maxSteps,
-    compaction: await compileCompaction(definition, at, tree, model),
+    compaction: await tree.attempt(at, () => compileCompaction(definition, at, tree, model)),
     mutators: mutators?.map((name, index) => mutatorNamed(name, [...at.path, 'mutators', index], at, tree)),
     recall: recall ? recallFor(services(at.tenant).memory, recall) : undefined,
   };
@@ -75,13 +86,14 @@ export async function compileTools(
     extra,
     keepsWhole: definition.type === 'tool',
     agentTool,
+    attempt: definition.type === 'llm' ? (work) => tree.attempt(at, work) : undefined,
   });
   tree.register(at, tools);
   return tools;
 }
 
 async function compileAgentTool(entry: AgentEntry, path: Path, parent: Position, tree: Tree): Promise<AgentTool> {
-  const { node, definition } = await tree.child(entry.agent, [...path, 'agent'], parent);
+  const { node, definition, at } = await tree.child(entry.agent, [...path, 'agent'], parent);
   return {
     name: entry.name ?? entry.agent,
     description:
@@ -93,7 +105,13 @@ async function compileAgentTool(entry: AgentEntry, path: Path, parent: Position,
     // A second attempt rejoins the first one's run.
     idempotent: true,
     check: ({ request }) => (typeof request === 'string' && request ? undefined : 'request: Give the task as text.'),
-    execute: (args, context) => tree.parts.delegate(parent.tenant.id, entry.agent, args, context),
+    execute: (args, context) =>
+      tree.parts.delegate(
+        parent.tenant.id,
+        entry.agent,
+        args,
+        context.pins ? { ...context, pins: withEntry(context.pins, at.via, at.tenant.isInShared) } : context,
+      ),
   };
 }
 

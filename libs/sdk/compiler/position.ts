@@ -8,6 +8,7 @@ import type { Receivers } from '#store/outbox';
 import type { ContextAssembly } from '../context-assembly.ts';
 import type { ModelAssembly } from '../model-assembly.ts';
 import type { ToolAssembly } from '../tool-assembly.ts';
+import type { ActingTenant } from './origin.ts';
 
 /** What the operator's extensions offer, by name. */
 export interface OperatorCode {
@@ -37,9 +38,11 @@ export interface Position {
   /** Within the nearest stored agent's definition, for faults. */
   path: Path;
   /** The stored agents above, and this one if it is stored. */
-  trail: readonly string[];
+  trail: readonly { name: string; definition: AgentDefinition }[];
   /** With wider grants, inside a definition that the operator wrote. */
-  tenant: Tenant;
+  tenant: ActingTenant;
+  /** Inside a definition that the operator wrote: the granted agent through which it was reached. */
+  via?: string;
 }
 
 export interface Resolved {
@@ -55,7 +58,11 @@ export interface Tree {
   readonly isSaving: boolean;
   readonly root: AgentDefinition;
   resolve(child: Child, path: Path, parent: Position, name?: string): Promise<Resolved>;
-  child(child: Child, path: Path, parent: Position): Promise<{ node: AgentNode; definition: AgentDefinition }>;
+  /** What a name means at this place. */
+  lookUp(name: string, at: Position): Promise<{ definition: AgentDefinition } | undefined>;
+  child(child: Child, path: Path, parent: Position): Promise<{ node: AgentNode } & Omit<Resolved, 'within'>>;
+  /** In a dry run, a fault of `work` is noted and the compiler goes on without its result. Otherwise it is thrown. */
+  attempt<Result>(at: Position, work: () => Result | Promise<Result>): Promise<Result | undefined>;
   node(definition: AgentDefinition, at: Position): Promise<AgentNode>;
   /** Holds an agent that is not compiled by `node` to the limits of a tree. */
   count(at: Position): void;
@@ -67,6 +74,11 @@ export interface Tree {
 
 export function below(parent: Position, name: string, path: Path): Position {
   return { ...parent, name, branch: childBranch(parent.branch, name), depth: parent.depth + 1, path };
+}
+
+/** Stands for an agent that has a fault, in a dry run. */
+export function hole(name: string): AgentNode {
+  return { type: 'sequential', name, children: [], rounds: 1 };
 }
 
 export function inField<Value>({ path }: Position, field: string, read: () => Value): Value {

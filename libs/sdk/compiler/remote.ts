@@ -3,6 +3,7 @@ import type { CodeNode } from '#engine/agent-node';
 import type { Receivers } from '#store/outbox';
 import { faultWithin } from '#tools/entry-fault';
 import { assertSettable, resolveHeaders } from '#tools/headers';
+import { agentWithoutEchoes } from '#tools/redaction';
 import { httpUrl } from '#tools/request';
 import { inField, type Position, type Tree } from './position.ts';
 
@@ -30,7 +31,7 @@ export async function compileRemote(
   return {
     type: 'code',
     name: at.name,
-    agent: await CLIENTS[protocol](peer, receivers),
+    agent: agentWithoutEchoes(await CLIENTS[protocol](peer, receivers)),
     children: [],
     artifacts,
     llm: () => Promise.reject(new KeelsonError('agent_error', 'A remote agent has no model here.')),

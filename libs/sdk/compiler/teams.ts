@@ -25,14 +25,20 @@ const CARRYING_OUT =
 /** Agents may hand off to each other in circles, so all who can be reached form one team under the first. */
 export async function compileHandoffs(first: LlmDefinition, at: Position, tree: Tree): Promise<TeamNode> {
   // As a skill, a stored agent goes by the skill's id, while its team knows it by its own name.
-  const entryName = at.path.length === 0 ? at.trail.at(-1)! : at.name;
+  const entryName = at.path.length === 0 ? at.trail.at(-1)!.name : at.name;
   const team = new Map<string, Resolved>([[entryName, { definition: first, at, within: (work) => work() }]]);
   const handoffsOf = ({ definition }: Resolved): string[] => (definition.type === 'llm' && definition.handoffs) || [];
   for (const member of team.values()) {
     for (const [index, name] of handoffsOf(member).entries()) {
       const path = [...member.at.path, 'handoffs', index];
-      if (team.has(name)) continue;
-      const target = await member.within(() => tree.resolve(name, path, { ...at, tenant: member.at.tenant }));
+      const known = team.get(name);
+      const { tenant, via } = member.at;
+      const target = await tree.attempt(at, () =>
+        member.within(async () =>
+          known ? assertMeant(known, name, path, member.at, tree) : tree.resolve(name, path, { ...at, tenant, via }),
+        ),
+      );
+      if (!target) continue;
       if (target.definition.type === 'llm') tree.count({ ...target.at, path });
       team.set(name, { ...target, within: (work) => member.within(() => target.within(work)) });
     }
@@ -53,12 +59,20 @@ export async function compileHandoffs(first: LlmDefinition, at: Position, tree: 
       definition.type === 'llm'
         ? { ...(await compileLlm(definition, own, tree, roleOf(name))), ...commonOf(definition, own, tree) }
         : tree.node(definition, own);
-    members.set(name, await member.within(compile));
+    const node = await tree.attempt(at, () => member.within(compile));
+    if (node) members.set(name, node);
   }
   const entry = await compileLlm({ ...first, outputKey: undefined }, at, tree, roleOf(entryName));
   // Only an LLM agent can hand the conversation back, so only it may keep it.
   const sticky = new Set(members.keys().filter((name) => team.get(name)?.definition.type === 'llm'));
   return { type: 'team', name: at.name, entry, members, sticky };
+}
+
+/** A team knows its members by name, which must not let a tenant's agent and a shared one stand for each other. */
+async function assertMeant(known: Resolved, name: string, path: Path, by: Position, tree: Tree): Promise<undefined> {
+  if (known.at.tenant.isInShared === by.tenant.isInShared) return;
+  if ((await tree.lookUp(name, by))?.definition === known.definition) return;
+  throw faultAt('duplicate_agent', path, `Another agent in this team is also called "${name}". Rename yours.`);
 }
 
 export async function compileRouter(
@@ -73,7 +87,9 @@ export async function compileRouter(
     const path = [...at.path, 'skills', index];
     if (members.has(skill.id))
       throw faultAt('duplicate_agent', [...path, 'id'], `Another skill also has the id "${skill.id}".`);
-    const { node, about } = await compileSkill(skill, settings, path, at, tree);
+    const compiled = await tree.attempt(at, () => compileSkill(skill, settings, path, at, tree));
+    if (!compiled) continue;
+    const { node, about } = compiled;
     const { agent: _agent, skill: _skill, tools: _tools, ...given } = skill;
     const card = { ...about, ...given };
     if (!card.description)

@@ -1,6 +1,7 @@
 import { type Auth, type Credential, hasCode, type McpEntry } from '#core';
 import type { ToolEnvironment } from '../environment.ts';
 import { headerValue, resolveCredential, resolveHeaders } from '../headers.ts';
+import { noteCredential } from '../redaction.ts';
 import { SignInNeeded } from './failures.ts';
 import { OAuthAccess, type Refusal } from './oauth.ts';
 
@@ -43,6 +44,7 @@ export async function accessFor(entry: McpEntry, environment: ToolEnvironment, c
   }
   const oauth = new OAuthAccess({ name, url }, auth ?? { type: 'oauth' }, environment, caller);
   const token = await oauth.token();
+  if (token !== undefined) noteCredential(caller, token);
   return {
     headers: token === undefined ? headers : { ...headers, authorization: bearer(token) },
     identity: token === undefined ? [headers] : [headers, oauth.grant],

@@ -1,6 +1,7 @@
 import { type Auth, type Credential, faultAt, type OpenApiEntry } from '#core';
 import type { ToolEnvironment } from '../environment.ts';
 import { headerValue, resolveCredential, resolveHeaders } from '../headers.ts';
+import { noteCredential } from '../redaction.ts';
 import { accessToken, basicAuthorization } from './access-tokens.ts';
 import type { Additions } from './api-request.ts';
 import type { Catalog } from './catalog.ts';
@@ -46,9 +47,10 @@ export class ApiAuth {
     const { secrets } = this.#environment;
     const headers = await resolveHeaders(this.#entry.headers, secrets, caller);
     const read = (credential: Credential): Promise<string> => resolveCredential(credential, secrets, caller);
-    const withHeader = (name: string, value: string): Proof => ({
-      headers: { ...headers, [name.toLowerCase()]: headerValue(name, value.trim()) },
-    });
+    const withHeader = (name: string, value: string): Proof => {
+      noteCredential(caller, value);
+      return { headers: { ...headers, [name.toLowerCase()]: headerValue(name, value.trim()) } };
+    };
     switch (auth?.type) {
       case undefined:
         return { headers };

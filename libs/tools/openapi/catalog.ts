@@ -101,7 +101,7 @@ async function loadCatalog(entry: OpenApiEntry, environment: ToolEnvironment, pr
 type Download = (url: string) => Promise<OutboundResponse>;
 
 async function downloader(entry: OpenApiEntry, environment: ToolEnvironment, signal: AbortSignal): Promise<Download> {
-  const credentials = await resolveHeaders(entry.specHeaders, environment.secrets, NOBODY);
+  const credentials = await resolveHeaders(entry.specHeaders, environment.secrets, { ...NOBODY });
   const home = entry.specUrl === undefined ? undefined : httpUrl(entry.specUrl).origin;
   let bytesLeft = MAX_BYTES;
   return async (url) => {

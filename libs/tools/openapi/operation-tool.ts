@@ -3,7 +3,6 @@ import { type Json, type JsonObject, type Tool, type ToolContext } from '#core';
 import type { ToolEnvironment } from '../environment.ts';
 import { headerValue } from '../headers.ts';
 import { lenientCheck } from '../lenient-check.ts';
-import { redactWithin } from '../redaction.ts';
 import { assertSuccess, bodyOf, mediaTypeOf, type OutboundResponse, sendRequest } from '../request.ts';
 import type { ApiAuth, Proof } from './api-auth.ts';
 import { buildRequest, operationUrl } from './api-request.ts';
@@ -60,8 +59,7 @@ export function operationTool(operation: Operation & { server: string }, api: Ap
       }
       const inQuery = proof.query ? [proof.query[1], decodeURIComponent(proof.query[1])] : [];
       assertSuccess(response, isRead, [...Object.values(proof.headers), ...(proof.cookie ?? []), ...inQuery]);
-      // The link to a list's next page repeats the query, with the key in it.
-      return proof.query ? redactWithin(resultOf(response), inQuery) : resultOf(response);
+      return resultOf(response);
     },
   };
 }

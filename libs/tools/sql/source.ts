@@ -12,6 +12,7 @@ import { defineTool } from '../define-tool.ts';
 import { atField } from '../entry-fault.ts';
 import type { ToolEnvironment } from '../environment.ts';
 import { resolveCredential } from '../headers.ts';
+import { noteCredential } from '../redaction.ts';
 import { resolveInWorkspace } from '../workspace/paths.ts';
 import { type DatabaseUrl, parseDatabaseUrl } from './database-url.ts';
 import type { Database, Outcome } from './database.ts';
@@ -41,8 +42,12 @@ export async function openSql(entry: SqlEntry, environment: ToolEnvironment): Pr
   const subject = `the ${kind === undefined ? 'SQL' : { postgres: 'PostgreSQL', sqlite: 'SQLite' }[kind]} database`;
   const caps = { maxRows, maxBytes, timeoutMs: Math.ceil(timeoutMs - Math.min(REPORTING_MS, timeoutMs / 10)) };
 
-  const urlFor = async ({ auth }: SourceContext): Promise<DatabaseUrl> =>
-    parseDatabaseUrl(await resolveCredential(entry.url, secrets, auth));
+  const urlFor = async ({ auth }: SourceContext): Promise<DatabaseUrl> => {
+    const url = parseDatabaseUrl(await resolveCredential(entry.url, secrets, auth));
+    // A password that is the user's or the database's name is in half of what the catalogs say, and is no secret.
+    if (url.kind === 'postgres' && ![url.user, url.database].includes(url.password)) noteCredential(auth, url.password);
+    return url;
+  };
 
   async function run(
     context: ToolContext,
