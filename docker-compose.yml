@@ -18,6 +18,7 @@ x-keelson: &keelson
     REDIS_URL: redis://redis
     KEELSON_ADMIN_KEY: ${KEELSON_ADMIN_KEY:?set it in .env}
     KEELSON_SECRET_KEY: ${KEELSON_SECRET_KEY:?set it in .env}
+    KEELSON_PREVIOUS_SECRET_KEYS: ${KEELSON_PREVIOUS_SECRET_KEYS:-}
   volumes:
     - data:/data
 

@@ -1,6 +1,5 @@
 import { faultAt, type KeelsonError } from '#core';
 import type { Principal } from '#runtime/access';
-import type { Store } from '#store/store';
 import type { Catalog } from './catalog.ts';
 import type { OfferedAgent } from './agent-directory.ts';
 
@@ -13,10 +12,7 @@ export interface ModelCard {
 
 /** The agents that a caller may run. OpenAI's list has no pages. */
 export class AgentModels {
-  constructor(
-    _store: Store,
-    private readonly catalog: Catalog,
-  ) {}
+  constructor(private readonly catalog: Catalog) {}
 
   async list(caller: Principal): Promise<ModelCard[]> {
     const cards: ModelCard[] = [];

@@ -1,5 +1,5 @@
-import { KeelsonError, type Meter, type Tenant } from '#core';
-import { Cipher } from '#platform/cipher';
+import { type Meter, type Tenant } from '#core';
+import type { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { EgressPools } from '#platform/egress';
 import { resolveKeys } from '#platform/local-keys';
@@ -29,10 +29,12 @@ import { ContextAssembly } from './context-assembly.ts';
 import { Credentials } from './credentials.ts';
 import { locateDatabase, prepareDatabase } from './database-setup.ts';
 import { loadExtensions, operatorCodeOf } from './extensions.ts';
+import { KeyRing } from './key-ring.ts';
 import { MemoryService } from './memory.ts';
 import { ModelAssembly } from './model-assembly.ts';
 import { Scraper } from './observability/scraper.ts';
 import { startTracing } from './observability/tracing-setup.ts';
+import { storeFor } from './shared-scope.ts';
 import { Tenants } from './tenants.ts';
 import { ToolAssembly } from './tool-assembly.ts';
 import { Exports } from './upkeep/exports.ts';
@@ -68,11 +70,8 @@ export interface Service {
 
 export async function openService(config: Config, logger: Logger, mayMigrate: boolean): Promise<Service> {
   await using opened = new AsyncDisposableStack();
-  const [{ adminKey, secretKey }, extensions] = await Promise.all([
-    resolveKeys(config),
-    loadExtensions(config.extensions),
-  ]);
-  const cipher = new Cipher(secretKey);
+  const [keys, extensions] = await Promise.all([resolveKeys(config), loadExtensions(config.extensions)]);
+  const { adminKey } = keys;
   // First, so that it is the last to close and flushes the spans of everything else.
   opened.adopt(await startTracing(config, extensions, logger), (stop) => stop?.());
   const location = opened.adopt(await locateDatabase(config), (database) => database.stop());
@@ -80,7 +79,7 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
 
   const db = opened.adopt(new Database(location.url, config.database.pool_size), close);
   const system = new SystemStore(db);
-  await assertSameSecretKey(system, cipher);
+  const { cipher } = opened.adopt(await KeyRing.open(db, keys, config.runtime.lease_seconds, logger), close);
   const deployment = await system.settle('deployment', randomBytes(6).toString('hex'));
   const store = new Store(db, cipher, config.artifacts, config.runtime.lease_seconds);
   const tenants = new Tenants(system, config.egress.allow);
@@ -88,7 +87,7 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
 
   const egress = opened.adopt(new EgressPools(), close);
   const services = (tenant: Tenant): TenantStore & { egress: ReturnType<EgressPools['for']>; meter: Meter } => ({
-    ...store.of(tenant.id),
+    ...storeFor(store, tenant),
     egress: egress.for(tenant),
     meter: (call) => budgets.admit(tenant.id, call),
   });
@@ -185,14 +184,4 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
 
 function close(part: { close(): Promise<void> }): Promise<void> {
   return part.close();
-}
-
-/** With another key, stored secrets would not open and new ones would be lost to every other process. */
-async function assertSameSecretKey(system: SystemStore, cipher: Cipher): Promise<void> {
-  const fingerprint = cipher.digest('fingerprint', '');
-  if ((await system.settle('secret_key_fingerprint', fingerprint)) === fingerprint) return;
-  throw new KeelsonError(
-    'wrong_secret_key',
-    'This is not the secret key that the database was set up with. Set KEELSON_SECRET_KEY (or [auth] secret_key) to the original.',
-  );
 }

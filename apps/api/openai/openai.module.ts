@@ -37,7 +37,7 @@ class OpenAiController {
     private readonly errors: ErrorReplies,
   ) {
     this.completions = new Completions(runtime, store, catalog);
-    this.models = new AgentModels(store, catalog);
+    this.models = new AgentModels(catalog);
   }
 
   @Post('chat/completions')

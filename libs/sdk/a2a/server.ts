@@ -10,6 +10,7 @@ import { agentFor, assertMayUse, type Principal } from '#runtime/access';
 import type { CompiledAgent } from '#runtime/catalog';
 import type { Notice } from '#runtime/outbox';
 import type { Owed } from '#store/outbox';
+import { pinnedVersion } from '../compiler/origin.ts';
 import { Handler } from './handler.ts';
 import { notices } from './push.ts';
 import type { A2aServices } from './services.ts';
@@ -95,9 +96,9 @@ export class A2aServer {
 
   private async cardFor(tenant: string, agent: CompiledAgent, { origin, version }: CardRequest): Promise<Card> {
     const { name } = agent.root;
-    const stored = await this.services.store.of(tenant).agents.find(name, agent.pins[name]);
+    const stored = await this.services.catalog.directory.find(tenant, name);
     const json = cardJson(describeAgent(agent, origin), !version || version.startsWith('0.'));
-    return { json, savedAt: stored && new Date(stored.createdAt * 1000) };
+    return { json, savedAt: stored?.createdAt ? new Date(stored.createdAt * 1000) : undefined };
   }
 
   private async answer(request: A2aRequest, binding: Binding, read: () => Call): Promise<A2aReply> {
@@ -133,7 +134,7 @@ function describeAgent({ root, definition, pins }: CompiledAgent, origin: string
   return cardOf({
     name: root.name,
     description: definition.description,
-    version: pins[root.name] ?? 0,
+    version: pinnedVersion(pins, root.name),
     skills: root.type === 'team' ? root.skills : undefined,
     url: `${origin}/api/v1/agents/${root.name}/a2a`,
   });
