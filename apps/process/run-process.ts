@@ -28,9 +28,12 @@ export async function runProcess(starters: readonly StartRole[], options: Proces
   const roles: Role[] = [];
   try {
     for (const start of starters) roles.push(await start(service, readiness));
+    const url = roles.find((role) => role.url)?.url;
+    const probes = url ? undefined : await (await import('../worker/probe-server.ts')).serveProbes(service, readiness);
+    if (probes) roles.push(probes);
     service.runtime.start();
     readiness.phase = 'serving';
-    logger.info({ url: roles.find((role) => role.url)?.url }, 'ready');
+    logger.info({ url, probes: probes?.url }, 'ready');
     logger.info({ signal: await stopSignal }, 'stopping');
   } finally {
     readiness.phase = 'stopping';

@@ -3,7 +3,7 @@ import { idsOf } from '#platform/telemetry/conventions';
 import { metrics, outcomeOf } from '#platform/telemetry/metrics';
 import { tracing } from '#platform/telemetry/tracing';
 import type { ClaimedTask } from '#store/tasks';
-import { QUEUE_NAME } from './task-queue.ts';
+import { TASK_QUEUE } from './task-queue.ts';
 
 /** Counts one attempt at a task, and traces it under the call that ordered it. */
 export async function observedAttempt(task: ClaimedTask, attempt: () => Promise<CallResult>): Promise<CallResult> {
@@ -11,14 +11,14 @@ export async function observedAttempt(task: ClaimedTask, attempt: () => Promise<
   const began = performance.now();
   const span = spec.trace
     ? tracing?.start({
-        name: `process ${QUEUE_NAME}`,
+        name: `process ${TASK_QUEUE}`,
         kind: 'CONSUMER',
         parent: spec.trace,
         attributes: {
           'messaging.system': 'bullmq',
           'messaging.operation.name': 'process',
           'messaging.operation.type': 'process',
-          'messaging.destination.name': QUEUE_NAME,
+          'messaging.destination.name': TASK_QUEUE,
           'keelson.task.id': id,
           'keelson.task.attempt': attempts,
           ...idsOf(session.tenant, session.id, spec.runId),

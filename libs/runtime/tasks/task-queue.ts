@@ -15,7 +15,7 @@ export interface QueueConsumer {
   close(): Promise<void>;
 }
 
-export const QUEUE_NAME = 'tasks';
+export const TASK_QUEUE = 'tasks';
 
 /** BullMQ, on Redis or on Postgres. */
 export class TaskQueue {
@@ -24,7 +24,7 @@ export class TaskQueue {
   constructor(
     readonly location: QueueLocation,
     private readonly logger: Logger,
-    private readonly name: string = QUEUE_NAME,
+    private readonly name: string = TASK_QUEUE,
   ) {}
 
   async add(tenant: string, tasks: readonly { id: string; attempts: number }[]): Promise<void> {
