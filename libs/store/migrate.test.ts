@@ -62,6 +62,24 @@ test('a database that is behind or ahead of the release is refused, by name', as
   }
 });
 
+test('a migration of the same name with other contents is refused, but not for its line endings', async () => {
+  const url = await createEmptyDatabase();
+  await migrate(url, release({ '0001_a': TABLE, '0002_b': FUNCTION }));
+  await assertMigrated(url, release({ '0001_a': TABLE, '0002_b': FUNCTION.replaceAll('\n', '\r\n') }));
+  await expect(
+    migrate(url, release({ '0001_a': TABLE.replace('int', 'text'), '0002_b': FUNCTION })),
+  ).rejects.toMatchObject({
+    code: 'database_differs',
+    message: expect.stringContaining('0001_a'),
+  });
+});
+
+test('a database that cannot hold all text is refused', async () => {
+  const url = await createEmptyDatabase();
+  await query(url, "CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
+  await expect(migrate(new URL('latin', url).href)).rejects.toThrow(/needs a UTF8 database.*LATIN1/);
+});
+
 test('a server that is down is named, and the password is not', async () => {
   const server = await startPostgres();
   await server.stop();

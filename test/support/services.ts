@@ -2,12 +2,14 @@
 import type { ChildProcess } from 'node:child_process';
 import { randomInt, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import pg from 'pg';
 import { foldersWith, fromCondaForge } from '#bin/programs';
 import { spawnTethered } from '#bin/tether';
 import { Cluster, SUPERUSER } from '../../libs/store/embedded/cluster.ts';
+import { pgBouncerProgram } from './pgbouncer.ts';
 import { scratchFolder, watch, type Watched } from './processes.ts';
 
 export interface Service {
@@ -98,6 +100,34 @@ export async function startRedis(): Promise<Service> {
     port,
     spawn: () => spawnTethered(redisProgram(), args, { cwd: scratchFolder(), stdio: ['ignore', 'pipe', 'pipe'] }),
     ready: 'Ready to accept connections',
+    signals: { stop: 'SIGTERM', crash: 'SIGKILL' },
+  });
+}
+
+/** In transaction mode it has so few connections to Postgres that its clients keep changing places. */
+export async function startPgBouncer(databaseUrl: string, mode = 'transaction'): Promise<Service> {
+  const { hostname, port: target, pathname } = new URL(databaseUrl);
+  const port = await freePort();
+  const file = join(scratchFolder(), 'pgbouncer.ini');
+  const settings = {
+    listen_addr: '127.0.0.1',
+    listen_port: port,
+    unix_socket_dir: '',
+    auth_type: 'any',
+    pool_mode: mode,
+  };
+  const lines = Object.entries({ ...settings, default_pool_size: mode === 'session' ? 30 : 3, server_round_robin: 1 });
+  writeFileSync(
+    file,
+    `[databases]\n* = host=${hostname} port=${target} user=${SUPERUSER}\n[pgbouncer]\n${lines.map((line) => `${line.join(' = ')}\n`).join('')}`,
+  );
+  const { path, env } = pgBouncerProgram();
+  const args = process.getuid?.() === 0 ? ['--user', 'nobody', file] : [file];
+  return startService({
+    url: `postgresql://${SUPERUSER}@127.0.0.1:${port}${pathname}`,
+    port,
+    spawn: () => spawnTethered(path, args, { env, stdio: ['ignore', 'pipe', 'pipe'] }),
+    ready: 'process up',
     signals: { stop: 'SIGTERM', crash: 'SIGKILL' },
   });
 }
