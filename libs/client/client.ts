@@ -4,7 +4,6 @@ import { Artifacts } from './resources/artifacts.ts';
 import { Data } from './resources/data.ts';
 import { Knowledge } from './resources/knowledge.ts';
 import { Memory } from './resources/memory.ts';
-import { Data } from './resources/data.ts';
 import { Pauses } from './resources/pauses.ts';
 import { Providers } from './resources/providers.ts';
 import { Runs } from './resources/runs.ts';
@@ -26,7 +25,6 @@ export class KeelsonClient {
   readonly data: Data;
   readonly knowledge: Knowledge;
   readonly memory: Memory;
-  readonly data: Data;
   readonly pauses: Pauses;
   readonly providers: Providers;
   readonly runs: Runs;
@@ -48,7 +46,6 @@ export class KeelsonClient {
     this.data = new Data(connection);
     this.knowledge = new Knowledge(connection);
     this.memory = new Memory(connection);
-    this.data = new Data(connection);
     this.pauses = new Pauses(connection);
     this.providers = new Providers(connection);
     this.runs = new Runs(connection);
