@@ -37,7 +37,13 @@ export default {
     rule('apps-take-only-types-from-runtime', '^apps/', { path: '^libs/runtime/', dependencyTypesNot: ['type-only'] }),
     rule('api-is-scoped-to-a-tenant', '^apps/api/', { path: '^libs/store/system-store\\.ts$' }),
     rule('source-imports-no-tests', '^(apps|libs)/', { path: '^test/' }),
-    rule('source-imports-no-dev-packages', '^(apps|libs)/', {
+    rule('console-goes-through-the-client', '^apps/console/', {
+      path: '^(apps|libs)/',
+      pathNot: '^(apps/console/|libs/client/index\\.ts$|libs/core/(json-values|usage)\\.ts$)',
+      dependencyTypesNot: ['type-only'],
+    }),
+    // The console's packages are bundled into it.
+    rule('source-imports-no-dev-packages', '^(apps/(?!console/)|libs/)', {
       dependencyTypes: ['npm-dev', 'npm-no-pkg'],
       dependencyTypesNot: ['type-only'],
     }),

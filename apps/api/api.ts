@@ -17,6 +17,7 @@ import { limitRequests } from './http/rate-limit.ts';
 import { logRequest, logRequests, RUN_ID_HEADER } from './http/request-log.ts';
 import { SchemaPipe } from './http/schema.pipe.ts';
 import { serveMetrics } from './metrics/metrics-route.ts';
+import { serveConsole } from './console/console.ts';
 import { serveReference } from './reference/reference.ts';
 import { isSocketRequest } from './runs/run.gateway.ts';
 import { welcome } from './welcome.ts';
@@ -53,6 +54,7 @@ export const startApi: StartRole = async (service, readiness) => {
     });
   }
   serveReference(app);
+  serveConsole(adapter.getInstance());
   serveMetrics(adapter.getInstance(), service.scraper, errors);
 
   const url = await listen(app, config.server);
