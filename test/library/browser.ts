@@ -4,14 +4,8 @@ import { once } from 'node:events';
 import { globSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { join } from 'node:path';
 import { build } from 'esbuild';
-import { chromium } from 'playwright-core';
-import { foldersWith } from '#bin/programs';
-
-const [folder] = foldersWith('chromium');
-const executablePath = process.env.CHROMIUM ?? (folder && join(folder, 'chromium'));
-assert(executablePath, 'This needs Chromium: sudo apt-get install chromium, or set CHROMIUM to its path.');
+import { launchChromium } from '../support/chromium.ts';
 
 // For the browser, an import of one of Node's modules is an error.
 const sources = globSync('libs/{core,engine}/**/*.ts', { exclude: ['**/*.test.ts'] });
@@ -37,7 +31,7 @@ const server = createServer(({ url }, response) => {
 });
 await once(server.listen(0, '127.0.0.1').unref(), 'listening');
 
-const browser = await chromium.launch({ executablePath, args: ['--disable-quic'] });
+const browser = await launchChromium();
 try {
   const page = await browser.newPage();
   const failure = new Promise<never>((_resolve, reject) => page.once('pageerror', reject));
