@@ -2,6 +2,7 @@
 RUN := node scripts/with-node.js
 INSTALLED := node_modules/.package-lock.json
 GENERATED := libs/store/generated/client.ts
+CONSOLE := dist/console/index.html
 JEST := $(RUN) node --experimental-vm-modules --disable-warning=ExperimentalWarning node_modules/jest/bin/jest.js
 TSC := $(RUN) node node_modules/typescript7/bin/tsc
 CHECKS := check-format check-lint check-types check-imports check-unused check-docs
@@ -16,7 +17,7 @@ help: ## List these commands
 start: build ## Install, build, and serve the API and a worker
 	@exec node bin/keelson.js serve $(ARGS)
 
-build: $(GENERATED) ## Install and compile into dist/
+build: $(GENERATED) $(CONSOLE) ## Install, and compile the service and the console into dist/
 	@$(TSC) --incremental --tsBuildInfoFile dist/build.tsbuildinfo
 
 test: build ## Run the tests on real Postgres and Redis (ARGS=path runs some)
@@ -25,7 +26,8 @@ test: build ## Run the tests on real Postgres and Redis (ARGS=path runs some)
 test-live: $(GENERATED) ## Check the model adapters against the providers whose keys are set
 	@KEELSON_LIVE=1 $(JEST) 'libs/models/.*contract' $(ARGS)
 
-test-browser: $(INSTALLED) ## Bundle core and engine, and run an agent in Chromium
+test-browser: build ## Use the console, and run an agent from the library, in Chromium
+	@$(RUN) node --test --test-concurrency=1 --test-reporter=spec $(or $(ARGS),'test/console/*.browser.ts')
 	@$(RUN) node test/library/browser.ts
 
 test-package: build ## Install the packed library elsewhere, and compile and run the README's example
@@ -48,6 +50,7 @@ check-lint: build
 
 check-types: $(GENERATED)
 	$(TSC) --noEmit
+	$(TSC) --project apps/console
 
 check-imports: $(GENERATED)
 	$(RUN) depcruise apps libs
@@ -73,3 +76,7 @@ $(INSTALLED): package-lock.json
 $(GENERATED): $(INSTALLED) $(wildcard prisma/*.prisma prisma/models/*.prisma)
 	@$(RUN) npm run --silent generate
 	@touch $@
+
+# Folders are listed too, since a folder changes when a file is deleted from it.
+$(CONSOLE): $(INSTALLED) $(shell find apps/console libs/client libs/core)
+	@$(RUN) vite build apps/console

@@ -24,7 +24,6 @@ export function serveReference(app: NestFastifyApplication): void {
     '/openapi.json',
     () => (document ??= import('./document.ts').then(({ buildDocument }) => buildDocument(app))),
   );
-  fastify.get('/', (_request, reply) => reply.redirect('docs'));
   fastify.get('/docs', (_request, reply) => reply.type('text/html; charset=utf-8').send(PAGE));
   for (const [file, type] of Object.entries(ASSETS)) {
     fastify.get(`/docs/${file}`, (_request, reply) =>

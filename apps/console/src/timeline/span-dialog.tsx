@@ -1,0 +1,44 @@
+import type { ReactNode } from 'react';
+import { Status } from '../design/badge.tsx';
+import { JsonView } from '../design/code.tsx';
+import { Dialog } from '../design/dialog.tsx';
+import { formatCost, formatCount, formatDuration, Time } from '../design/figures.tsx';
+import { Facts } from '../design/layout.tsx';
+import { Note } from '../design/note.tsx';
+import type { Span } from './spans.ts';
+
+export function SpanDialog({
+  span: { label, status, start, end, usage, events },
+  onClose,
+}: {
+  span: Span;
+  onClose: () => void;
+}): ReactNode {
+  const { invocationId, branch, errorMessage } = events.at(-1)!;
+  const part = (count: number | undefined, what: string): string => (count ? ` (${formatCount(count)} ${what})` : '');
+  return (
+    <Dialog title={label} onClose={onClose} isWide>
+      <Facts
+        facts={{
+          Status: <Status status={status} />,
+          Started: <Time at={start} />,
+          Took: end === undefined ? undefined : formatDuration(end - start),
+          'Tokens in': usage && formatCount(usage.inputTokens) + part(usage.cacheReadTokens, 'cached'),
+          'Tokens out': usage && formatCount(usage.outputTokens) + part(usage.reasoningTokens, 'reasoning'),
+          Cost: usage && (usage.cost === null ? 'Not known' : formatCost(usage.cost)),
+          Agent: branch || undefined,
+          Run: <code>{invocationId}</code>,
+        }}
+      />
+      {errorMessage && <Note tone="danger">{errorMessage}</Note>}
+      {events.map((event, index) => (
+        <details key={event.seq} open={index === events.length - 1}>
+          <summary className="mono muted">
+            {event.seq} {event.type}
+          </summary>
+          <JsonView value={event} />
+        </details>
+      ))}
+    </Dialog>
+  );
+}
