@@ -1,0 +1,56 @@
+import type { Logger } from '#platform/logger';
+import type { CredentialDirectory } from '#store/credential-directory';
+import { basisOf, inForce, nameOfBasis, type TenantIdentity } from './identity.ts';
+
+const CHECK_MS = 750;
+
+interface Watcher {
+  identity: TenantIdentity;
+  end(reason: unknown): void;
+}
+
+/** Tells open replies and sockets that their credential has ended. One query serves them all, and none runs if there are none. */
+export class CredentialWatch {
+  private readonly watchers = new Set<Watcher>();
+  private timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly directory: CredentialDirectory,
+    private readonly logger: Logger,
+  ) {}
+
+  /** Returns the way to stop watching. `end` is called at most once. */
+  add(identity: TenantIdentity, end: Watcher['end']): () => void {
+    const watcher = { identity, end };
+    this.watchers.add(watcher);
+    this.schedule();
+    return () => void this.watchers.delete(watcher);
+  }
+
+  private schedule(): void {
+    this.timer ??= setTimeout(() => {
+      void this.check()
+        // Streams outlast an outage of the database, and are judged when it is back.
+        .catch((err: unknown) => this.logger.debug({ err }, 'open credentials could not be checked'))
+        .finally(() => {
+          this.timer = undefined;
+          if (this.watchers.size > 0) this.schedule();
+        });
+    }, CHECK_MS).unref();
+  }
+
+  private async check(): Promise<void> {
+    const groups = [...Map.groupBy(this.watchers, ({ identity }) => nameOfBasis(basisOf(identity))).values()];
+    if (groups.length === 0) return;
+    const standings = await this.directory.standings(groups.map((group) => basisOf(group[0]!.identity)));
+    for (const [index, group] of groups.entries()) {
+      for (const watcher of group) {
+        try {
+          inForce(watcher.identity, standings[index]!);
+        } catch (reason) {
+          if (this.watchers.delete(watcher)) watcher.end(reason);
+        }
+      }
+    }
+  }
+}
