@@ -22,8 +22,8 @@ const { document, operations } = await readReference(server.url);
 describe('on every route', () => {
   const [SETUP, DATA] = ['markedsetup', 'markeddata'];
   const PROTOCOL_ERROR = /"error":\{"code":-|"isError":true|"RUN_ERROR"|"type":"error"/;
-  const takes = ({ route }: Request): string =>
-    operations.find(({ method, path }) => `${method} ${path}` === route).description;
+  const operationOf = ({ route }: Request) => operations.find(({ method, path }) => `${method} ${path}` === route);
+  const takes = (request: Request): string => operationOf(request).description;
 
   /** Without a client, it has no credential. */
   async function send(client: Client | undefined, { method, path, body, headers }: Request) {
@@ -42,7 +42,7 @@ describe('on every route', () => {
 
   async function attach(client: Client, session: string, frame: unknown) {
     const opened = await client.socket(session).catch((error: Error) => error);
-    if (opened instanceof Error || !('frames' in opened)) return { request: 'ws', status: 400, text: '' };
+    if (!('frames' in opened)) return { request: 'ws', status: Number(opened.message.slice(-3)), text: '' };
     opened.send(frame);
     await until(() => opened.frames.some(({ type }) => type === 'waiting' || type === 'error'));
     opened.socket.close();
@@ -62,7 +62,7 @@ describe('on every route', () => {
     expect(new Set(requests.map(({ route }) => route))).toEqual(
       new Set(operations.map(({ method, path }) => `${method} ${path}`)),
     );
-    const owner = (request: Request) => (takes(request).includes('admin') ? admin : own.api);
+    const owner = (request: Request) => (takes(request).includes('the admin key.') ? admin : own.api);
     const reads = requests.filter(({ method, varies }) => method === 'GET' && !varies);
     const before = await walk(reads, owner);
     for (const marker of [SETUP, DATA]) expect(JSON.stringify(before)).toContain(marker);
@@ -76,6 +76,11 @@ describe('on every route', () => {
       // By now it has deleted its own things of the same names.
       'another tenant, again': neighbour.api,
     };
+    const withoutCredential = await walk(
+      requests.filter((request) => operationOf(request).security),
+      () => undefined,
+    );
+    expect(withoutCredential.filter(({ status }) => status !== 401)).toEqual([]);
     const theirs = requests.map((request) => ({ ...request, ...request.guess }));
     for (const [who, client] of Object.entries(strangers)) {
       const leaks = (await walk(theirs, () => client)).filter(({ text }) => text.includes('marked'));
@@ -89,6 +94,31 @@ describe('on every route', () => {
     );
     expect(refused).toEqual([]);
   }, 120_000);
+
+  test('a key is let in by the scopes that the reference names, and one that only reads changes nothing', async () => {
+    const own = await furnish(world, 'scoped', SETUP, DATA);
+    const scopesOf = (request: Request): string[] | undefined => operationOf(request)['x-scopes'];
+    const requests = own.requests.filter(scopesOf);
+    const reads = requests.filter(({ method, varies }) => method === 'GET' && !varies);
+    const keys = {};
+    for (const scope of ['manage', 'run', 'read'])
+      keys[scope] = new Client(server.url, (await own.api.ok('POST', '/keys', { scopes: [scope] })).apiKey);
+    const before = await walk(reads, () => own.api);
+
+    for (const [scope, key] of Object.entries<Client>(keys)) {
+      const lacking = requests.filter(
+        (request) =>
+          !scopesOf(request)!.includes(scope) && !(scope === 'read' && takes(request).includes('only reads')),
+      );
+      expect(lacking.length).toBeGreaterThan(20);
+      const admitted = (await walk(lacking, () => key)).filter(({ status }) => status !== 403);
+      expect([scope, admitted]).toEqual([scope, []]);
+    }
+    const replies = await walk(requests, () => keys['read']);
+    const refusedReads = replies.filter(({ status }, index) => requests[index].method === 'GET' && status === 403);
+    expect(refusedReads.map(({ request }) => request)).toEqual(['GET /keys']);
+    expect(await walk(reads, () => own.api)).toEqual(before);
+  }, 60_000);
 
   test('an end user gets their own data, and nothing that the tenant has set up', async () => {
     const own = await furnish(world, 'shop', SETUP, DATA);

@@ -31,7 +31,7 @@ async function dump(): Promise<string> {
 
 describe('credentials', () => {
   test('each open only the routes that the reference says they do', async () => {
-    const callers = { stranger: new Client(server.url, 'kl_wrong'), admin, key: api, token: await api.token('ann') };
+    const callers = { stranger: new Client(server.url, 'kl_wrong'), admin, key: api, token: await api.token('1') };
     const takes = { admin: /the admin key/, key: /tenant's API key/, token: /end user's token/ };
     const guarded = (await readReference(server.url)).operations.filter((operation) => operation.security);
     expect(guarded.length).toBeGreaterThan(40);
@@ -78,11 +78,9 @@ describe('credentials', () => {
     await admin.ok('DELETE', `/tenants/rotating/keys/${id}`);
 
     for (const client of [old, ann]) await until(async () => (await statusOf(client, 'GET', '/sessions')) === 401);
-    await fresh.run(session);
     expect(await follower.done).toMatchObject([{ code: 'unauthorized' }]);
-    socket.send({ type: 'run', newMessage: 'go' });
     expect((await socket.next('error')).code).toBe('unauthorized');
-    socket.socket.close();
+    await fresh.run(session);
   });
 
   test('keys, tokens and secrets reach neither the database in the clear, nor a reply, nor the log', async () => {
@@ -153,7 +151,7 @@ describe('a tenant', () => {
     await Promise.all(
       Object.entries(grants).map(([list, names]) => admin.ok('PATCH', '/tenants/busy', { grants: { [list]: names } })),
     );
-    expect((await admin.ok('GET', '/tenants')).items).toContainEqual({ id: 'busy', grants });
+    expect((await admin.ok('GET', '/tenants')).items).toContainEqual(expect.objectContaining({ id: 'busy', grants }));
   });
 });
 

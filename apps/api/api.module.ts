@@ -3,6 +3,7 @@ import { A2aModule } from './a2a/a2a.module.ts';
 import { AgUiModule } from './ag-ui/ag-ui.module.ts';
 import { AgentsModule } from './agents/agents.module.ts';
 import { ArtifactsModule } from './artifacts/artifacts.module.ts';
+import { IdentityModule } from './auth/identity.module.ts';
 import { TokensModule } from './auth/tokens.module.ts';
 import { HealthModule } from './health/health.module.ts';
 import { KnowledgeModule } from './knowledge/knowledge.module.ts';
@@ -27,6 +28,7 @@ import { WebhooksModule } from './webhooks/webhooks.module.ts';
     HealthModule,
     TenantsModule,
     UsageModule,
+    IdentityModule,
     TokensModule,
     AgentsModule,
     SessionsModule,

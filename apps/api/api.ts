@@ -3,24 +3,25 @@ import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fa
 import { KeelsonError, messageOf } from '#core';
 import type { Config } from '#platform/config/config';
 import { type Logger, moduleLogger } from '#platform/logger';
-import { setUpDefaultTenant } from '#sdk/first-start';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { StartRole } from '../process/run-process.ts';
 import { ServiceModule } from '../process/service.module.ts';
 import { ApiModule } from './api.module.ts';
-import { AccessGuard, identifyRequests } from './auth/access.guard.ts';
+import { RouteAudit } from './audit/route-audit.ts';
+import { AccessGuard } from './auth/access.guard.ts';
+import { identifyRequests } from './auth/request-access.ts';
 import { ErrorFilter, ErrorReplies, unreadable } from './http/error-reply.ts';
 import { HttpModule } from './http/http.module.ts';
 import { limitRequests } from './http/rate-limit.ts';
-import { logRequest, logRequests, RUN_ID_HEADER } from './http/request-log.ts';
+import { logRequest, logRequests } from './http/request-log.ts';
 import { SchemaPipe } from './http/schema.pipe.ts';
 import { serveMetrics } from './metrics/metrics-route.ts';
 import { serveConsole } from './console/console.ts';
 import { serveReference } from './reference/reference.ts';
 import { isSocketRequest } from './runs/run.gateway.ts';
-import { welcome } from './welcome.ts';
+import { greet } from './welcome.ts';
 
 /** How long a stopping server waits for clients to take their last bytes. */
 const LAST_BYTES_MS = 2000;
@@ -37,30 +38,19 @@ export const startApi: StartRole = async (service, readiness) => {
     bodyParser: false,
   });
   logRequests(adapter.getInstance(), logger);
-  identifyRequests(adapter.getInstance(), service.credentials);
+  identifyRequests(adapter.getInstance(), service, errors);
   limitRequests(adapter.getInstance(), service.runtime.throttle);
   app
-    .useGlobalGuards(new AccessGuard())
+    .useGlobalGuards(new AccessGuard(new RouteAudit(adapter.getInstance(), service), config.limits.json_depth))
     .useGlobalPipes(new SchemaPipe(config.limits.json_depth))
     .useGlobalFilters(new ErrorFilter(errors));
-  const origins = config.server.cors_origins;
-  if (origins.length > 0) {
-    const methods = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'];
-    app.enableCors({
-      origin: origins.includes('*') ? '*' : origins,
-      methods,
-      exposedHeaders: [RUN_ID_HEADER, 'retry-after'],
-      maxAge: 600,
-    });
-  }
   serveReference(app);
   serveConsole(adapter.getInstance());
   serveMetrics(adapter.getInstance(), service.scraper, errors);
 
   const url = await listen(app, config.server);
   // Only now, so that a port in use cannot cost the one showing of the key.
-  const apiKey = await setUpDefaultTenant(service);
-  if (apiKey) console.error(welcome(config.server.public_url ?? url, apiKey, service.models.defaultModel));
+  await greet(service, url);
   return { url, close: () => Promise.race([app.close(), sleep(LAST_BYTES_MS)]) };
 };
 

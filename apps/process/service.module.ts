@@ -5,6 +5,10 @@ import { Agents } from '#sdk/agents';
 import { Catalog } from '#sdk/catalog';
 import { ContextAssembly } from '#sdk/context-assembly';
 import { Credentials } from '#sdk/credentials';
+import { Audit } from '#sdk/identity/audit';
+import { CredentialWatch } from '#sdk/identity/credential-watch';
+import { Keys } from '#sdk/identity/keys';
+import { PageOrigins } from '#sdk/identity/page-origins';
 import { MemoryService } from '#sdk/memory';
 import { ModelAssembly } from '#sdk/model-assembly';
 import { Schedules } from '#sdk/schedules/schedules';
@@ -41,15 +45,19 @@ export class ServiceModule {
       { provide: CONFIG, useValue: service.config },
       { provide: LOGGER, useValue: service.logger },
       { provide: Agents, useValue: service.agents },
+      { provide: Audit, useValue: service.audit },
       { provide: Bus, useValue: service.bus },
       { provide: Catalog, useValue: service.catalog },
       { provide: Cipher, useValue: service.cipher },
       { provide: ContextAssembly, useValue: service.context },
       { provide: Credentials, useValue: service.credentials },
+      { provide: CredentialWatch, useValue: service.credentialWatch },
       { provide: EgressPools, useValue: service.egress },
+      { provide: Keys, useValue: service.keys },
       { provide: MemoryService, useValue: service.memory },
       { provide: ModelAssembly, useValue: service.models },
       { provide: Outbox, useValue: runtime.outbox },
+      { provide: PageOrigins, useValue: service.origins },
       { provide: Pauses, useValue: runtime.pauses },
       { provide: Readiness, useValue: readiness },
       { provide: Runner, useValue: runtime.runner },

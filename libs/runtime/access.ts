@@ -64,7 +64,7 @@ export function authOf(caller: Principal, session: SessionInfo): Auth {
   return { userId: session.userId, claims: caller.kind === 'key' ? {} : caller.claims };
 }
 
-export function answererOf(caller: Principal): Answerer {
+export function answererOf(caller: Principal): Answerer & { kind: Exclude<Answerer['kind'], 'expiry'> } {
   if (caller.kind === 'key') return { kind: 'key', id: caller.keyId };
   return { kind: caller.kind === 'approver' ? 'approver' : 'user', id: caller.userId };
 }

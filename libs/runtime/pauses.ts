@@ -1,5 +1,6 @@
 import { type Answer, faultAt, KeelsonError, notFound, type Page, type Pause, type Tool } from '#core';
 import { isOwnCall } from '#engine/own-call';
+import { type Act, AuditLog } from '#store/audit';
 import type { PageRequest } from '#store/paging';
 import type { StoredPause } from '#store/pauses';
 import type { Store } from '#store/store';
@@ -87,6 +88,8 @@ export class Pauses {
           answer,
           answeredBy: answererOf(caller),
         });
+        if (asked.pause.kind === 'approval')
+          await new AuditLog(locked.tx, caller.tenant).add(actOf(caller, asked, answer));
       }
       return locked.head.seq;
     });
@@ -115,4 +118,14 @@ export class Pauses {
     const context = { session, auth, signal: AbortSignal.timeout(TOOL_LOOKUP_MS) };
     return findTool(this.catalog, { pins, branch: place.branch, name: pause.call.name }, context);
   }
+}
+
+/** The arguments and the reason stay in the session's log, and go when it does. */
+function actOf(caller: Principal, { runId, session, pause }: StoredPause, { decision, args }: Answer): Act {
+  return {
+    actor: answererOf(caller),
+    action: decision ?? 'deny',
+    target: `runs/${runId}`,
+    details: { pauseId: pause.id, agent: session.appName, tool: pause.call.name, argsChanged: args !== undefined },
+  };
 }

@@ -1,22 +1,24 @@
 import { type JsonObject, KeelsonError, unixTime } from '#core';
+import type { IssuedToken, NewToken } from '#core/api/tokens';
 import type { Cipher } from '#platform/cipher';
-import type { Principal } from '#runtime/access';
-import type { SystemStore } from '#store/system-store';
+import type { Basis, CredentialDirectory, Standing } from '#store/credential-directory';
 import { timingSafeEqual } from 'node:crypto';
 import { FreshCache } from './fresh-cache.ts';
-import { API_KEY_PREFIX, hashOfKey } from './tenants.ts';
+import {
+  basisOf,
+  type Claim,
+  type Identity,
+  inForce,
+  invalidCredential,
+  missingCredential,
+  nameOfBasis,
+  type TenantIdentity,
+} from './identity/identity.ts';
+import { API_KEY_PREFIX, hashOfKey } from './identity/key-material.ts';
+import type { OidcTokens } from './identity/oidc-tokens.ts';
+import type { Tenants } from './tenants.ts';
 
-/** A token has `expiresAt`, in unix seconds, and the id of the key that issued it. */
-export type Identity = (Principal | { kind: 'admin' }) & { expiresAt?: number; issuer?: string };
-
-export type KeyHolder = Extract<Principal, { kind: 'key' }>;
-
-export interface TokenRequest {
-  userId: string;
-  claims?: JsonObject;
-  role?: 'user' | 'approver';
-  ttlSeconds: number;
-}
+export type KeyHolder = Extract<TenantIdentity, { kind: 'key' }>;
 
 interface TokenPayload {
   iss: string;
@@ -30,15 +32,20 @@ interface TokenPayload {
 /** A token travels in a header, and servers and proxies cap those at 8 to 16 kB. */
 const MAX_TOKEN_CHARS = 6000;
 
+/** The client names the tenant, so a tenant that copies another's issuer and audience gets none of its users. */
+const OIDC_TOKEN = /^([\w-]{1,64})\.([\w-]+\.[\w-]+\.[\w-]+)$/;
+
 /** Tells who a bearer is, and issues end users' tokens. */
 export class Credentials {
-  private readonly cache = new FreshCache<Identity>(50_000);
-  private readonly issuers = new FreshCache<boolean>(10_000);
+  private readonly claims = new FreshCache<Claim>(50_000);
+  private readonly keys = new FreshCache<Standing['key']>(10_000);
   private readonly adminHash: Buffer;
   private readonly signingKey: Uint8Array;
 
   constructor(
-    private readonly system: SystemStore,
+    private readonly directory: CredentialDirectory,
+    private readonly tenants: Tenants,
+    private readonly loadOidc: () => Promise<OidcTokens>,
     adminKey: string,
     cipher: Cipher,
   ) {
@@ -49,18 +56,26 @@ export class Credentials {
   async identify(bearer: string | undefined): Promise<Identity> {
     if (!bearer) throw missingCredential();
     const digest = hashOfKey(bearer);
-    const identity = await this.cache.get(digest, () => this.verify(bearer, digest));
-    assertCurrent(identity);
-    if (identity.issuer && identity.kind !== 'admin') await this.assertIssuer(identity.tenant, identity.issuer);
-    return identity;
+    if (timingSafeEqual(Buffer.from(digest), this.adminHash)) return { kind: 'admin' };
+    const claim = await this.claims.get(digest, () => this.verify(bearer, digest));
+    const basis = basisOf(claim);
+    const key = basis.keyId === undefined ? null : await this.keys.get(nameOfBasis(basis), () => this.keyOf(basis));
+    // The tenant may be gone together with the key.
+    const tenant = key || claim.provider ? await this.tenants.get(claim.tenant) : undefined;
+    return inForce(claim, { key, suspended: tenant?.suspended ?? null, oidc: tenant?.settings.oidc ?? null });
+  }
+
+  /** This process then sees a change to the key at once. The others do within a second. */
+  reconsider(basis: Basis): void {
+    void this.keys.put(nameOfBasis(basis), this.keyOf(basis));
   }
 
   async issueToken(
-    { tenant, keyId }: KeyHolder,
-    { userId, claims = {}, role = 'user', ttlSeconds }: TokenRequest,
-  ): Promise<{ token: string; expiresAt: number }> {
+    { tenant, keyId, expiresAt: keyExpiresAt = Infinity }: KeyHolder,
+    { userId, claims = {}, role = 'user', ttlSeconds }: NewToken,
+  ): Promise<IssuedToken> {
     const { SignJWT } = await import('jose');
-    const expiresAt = Math.ceil(unixTime() + ttlSeconds);
+    const expiresAt = Math.min(Math.ceil(unixTime() + ttlSeconds), keyExpiresAt);
     const payload = { iss: keyId, sub: userId, exp: expiresAt, tenant, role, claims } satisfies TokenPayload;
     const token = await new SignJWT(payload).setProtectedHeader({ alg: 'HS256' }).sign(this.signingKey);
     if (token.length > MAX_TOKEN_CHARS) {
@@ -72,36 +87,23 @@ export class Credentials {
     return { token, expiresAt };
   }
 
-  /** Otherwise whoever stole a key would keep, after its revocation, all the tokens made with it. */
-  private async assertIssuer(tenant: string, keyId: string): Promise<void> {
-    if (await this.issuers.get(`${tenant}/${keyId}`, () => this.system.hasKey(tenant, keyId))) return;
-    throw new KeelsonError('unauthorized', 'The key that issued this token was revoked. Get a new token.');
+  private async keyOf(basis: Basis): Promise<Standing['key']> {
+    return (await this.directory.standings([basis]))[0]!.key;
   }
 
-  private async verify(bearer: string, digest: string): Promise<Identity> {
-    if (timingSafeEqual(Buffer.from(digest), this.adminHash)) return { kind: 'admin' };
+  private async verify(bearer: string, digest: string): Promise<Claim> {
+    const [, named, jwt] = OIDC_TOKEN.exec(bearer) ?? [];
+    if (named && jwt) return (await this.loadOidc()).verify(named, jwt);
     if (bearer.startsWith(API_KEY_PREFIX)) {
-      const key = await this.system.findKey(digest);
-      if (!key) throw invalid();
-      return { kind: 'key', tenant: key.tenant, keyId: key.id };
+      const key = await this.directory.findKey(digest);
+      if (!key) throw invalidCredential();
+      return { kind: 'key', ...key };
     }
     const { compactVerify } = await import('jose');
     const { payload } = await compactVerify(bearer, this.signingKey, { algorithms: ['HS256'] }).catch(() =>
-      Promise.reject(invalid()),
+      Promise.reject(invalidCredential()),
     );
     const { iss, sub, exp, tenant, role, claims } = JSON.parse(Buffer.from(payload).toString()) as TokenPayload;
     return { kind: role, tenant, userId: sub, claims, expiresAt: exp, issuer: iss };
   }
-}
-
-function assertCurrent({ expiresAt = Infinity }: Identity): void {
-  if (expiresAt <= unixTime()) throw new KeelsonError('unauthorized', 'The token has expired. Get a new one.');
-}
-
-export function missingCredential(): KeelsonError {
-  return new KeelsonError('unauthorized', 'Send a key or token in the header "Authorization: Bearer …".');
-}
-
-function invalid(): KeelsonError {
-  return new KeelsonError('unauthorized', 'The key or token is not valid.');
 }

@@ -26,10 +26,10 @@ import { Agents } from './agents.ts';
 import { assembleAutomation, type Automation } from './automation.ts';
 import { Catalog } from './catalog.ts';
 import { ContextAssembly } from './context-assembly.ts';
-import { Credentials } from './credentials.ts';
 import { locateDatabase, prepareDatabase } from './database-setup.ts';
 import { loadExtensions, operatorCodeOf } from './extensions.ts';
 import { KeyRing } from './key-ring.ts';
+import { assembleIdentity, type IdentityParts } from './identity/assembly.ts';
 import { MemoryService } from './memory.ts';
 import { ModelAssembly } from './model-assembly.ts';
 import { Scraper } from './observability/scraper.ts';
@@ -42,13 +42,12 @@ import { Upkeep } from './upkeep/upkeep.ts';
 import { UsageReports } from './usage-reports.ts';
 
 /** The libraries, assembled. The API and the worker are thin layers on this. */
-export interface Service {
+export interface Service extends IdentityParts {
   config: Config;
   logger: Logger;
   cipher: Cipher;
   store: Store;
   tenants: Tenants;
-  credentials: Credentials;
   catalog: Catalog;
   agents: Agents;
   automation: Automation;
@@ -162,7 +161,7 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     cipher,
     store,
     tenants,
-    credentials: new Credentials(system, adminKey, cipher),
+    ...assembleIdentity({ config, logger, db, cipher, adminKey, tenants, egress }),
     catalog,
     agents: new Agents(store, catalog),
     automation: assembleAutomation({ catalog, config, egress, logger, runtime, store, tenants }),

@@ -2,19 +2,13 @@ import { KeelsonError, notFound, type Page } from '#core';
 import type { CreatedTenant, NewTenant, SettingsChanges, TenantChanges, TenantRecord } from '#core/api/tenants';
 import { assertEgressRules } from '#platform/egress';
 import type { PageRequest } from '#store/paging';
-import type { StoredKey, SystemStore } from '#store/system-store';
-import { hash, randomBytes } from 'node:crypto';
+import type { SystemStore } from '#store/system-store';
 import { FreshCache } from './fresh-cache.ts';
+import { newKey } from './identity/key-material.ts';
 
 export const DEFAULT_TENANT = 'default';
-export const API_KEY_PREFIX = 'kl_';
 
-/** A key has 256 random bits, so a plain hash is as hard to reverse as the key is to guess. */
-export function hashOfKey(apiKey: string): string {
-  return hash('sha256', apiKey, 'base64url');
-}
-
-/** The operator's side: tenants, their grants and their keys. */
+/** The operator's side: tenants and their grants. */
 export class Tenants {
   private readonly cache = new FreshCache<TenantRecord>(10_000);
 
@@ -56,30 +50,9 @@ export class Tenants {
     return this.get(id);
   }
 
-  async addKey(tenant: string): Promise<{ id: string; apiKey: string }> {
-    await this.stored(tenant);
-    const { apiKey, stored } = newKey();
-    await this.system.addKey(tenant, stored);
-    return { id: stored.id, apiKey };
-  }
-
-  async listKeys(tenant: string): Promise<Page<{ id: string; createdAt: number }>> {
-    await this.stored(tenant);
-    return { items: await this.system.listKeys(tenant), nextCursor: null };
-  }
-
-  async deleteKey(tenant: string, id: string): Promise<void> {
-    if (!(await this.system.deleteKey(tenant, id))) throw notFound('key', id);
-  }
-
   private async stored(id: string): Promise<TenantRecord> {
     const tenant = await this.system.tenants.find(id);
     if (!tenant) throw notFound('tenant', id);
     return tenant;
   }
-}
-
-function newKey(): { apiKey: string; stored: StoredKey } {
-  const apiKey = API_KEY_PREFIX + randomBytes(32).toString('base64url');
-  return { apiKey, stored: { id: `key_${randomBytes(8).toString('hex')}`, hash: hashOfKey(apiKey) } };
 }

@@ -5,6 +5,7 @@ import type { Principal } from '#runtime/access';
 import type { A2aReply, A2aRequest, A2aServer } from '#sdk/a2a/server';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { CONFIG } from '../../process/service.module.ts';
+import { readsA2a } from '../auth/reading-calls.ts';
 import { EventSender, onClose } from '../http/event-sender.ts';
 import { readJson } from '../http/json-text.ts';
 import { NameParam } from '../http/parameters.ts';
@@ -24,7 +25,11 @@ export class A2aCallsController {
   ) {}
 
   @Post()
-  @Route('tenant', 'Call an agent over A2A 1.0 or 0.3, by JSON-RPC', { returns: Json, streams: true })
+  @Route('tenant', 'Call an agent over A2A 1.0 or 0.3, by JSON-RPC', {
+    returns: Json,
+    streams: true,
+    readsIf: readsA2a,
+  })
   rpc(@Caller() caller: Principal, @NameParam() name: string, @Res() reply: FastifyReply): Promise<void> {
     return this.serve(caller, name, reply, (server, call) => server.rpc(call));
   }
@@ -33,6 +38,7 @@ export class A2aCallsController {
   @Route('tenant', 'A2A over REST: send, stream, cancel, subscribe, or add a push configuration', {
     returns: Json,
     streams: true,
+    readsIf: readsA2a,
   })
   post(@Caller() caller: Principal, @NameParam() name: string, @Res() reply: FastifyReply): Promise<void> {
     return this.rest(caller, name, reply);

@@ -89,6 +89,7 @@ class ArtifactsController {
   @Post(':name/link')
   @Route('tenant', 'Make a short-lived link that downloads an artifact without a key', {
     returns: ArtifactLink,
+    scopes: ['run', 'read'],
   })
   async link(
     @Caller() caller: Principal,

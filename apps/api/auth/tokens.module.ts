@@ -1,29 +1,29 @@
 import { Body, Controller, Module, Post } from '@nestjs/common';
-import { Id, JsonObject } from '#core';
+import { IssuedToken, NewToken } from '#core/api/tokens';
 import { Credentials, type KeyHolder } from '#sdk/credentials';
-import { z } from 'zod';
+import { Audit } from '#sdk/identity/audit';
 import { API, Caller, Route } from '../http/route.ts';
-
-const NewToken = z
-  .strictObject({
-    userId: Id,
-    claims: JsonObject.optional().describe('Tools can pass these on, as {{auth.claims.x}}.'),
-    role: z.enum(['user', 'approver']).optional().describe("An approver may also answer the tenant's staff approvals."),
-    ttlSeconds: z.int().min(1).max(2_592_000).default(3600),
-  })
-  .meta({ example: { userId: 'ann' } });
 
 @Controller(`${API}/tokens`)
 class TokensController {
-  constructor(private readonly credentials: Credentials) {}
+  constructor(
+    private readonly credentials: Credentials,
+    private readonly audit: Audit,
+  ) {}
 
   @Post()
-  @Route('key', "Issue an end user's token", { returns: z.object({ token: z.string(), expiresAt: z.number() }) })
-  issue(
-    @Caller() caller: KeyHolder,
-    @Body({ schema: NewToken }) body: z.infer<typeof NewToken>,
-  ): Promise<{ token: string }> {
-    return this.credentials.issueToken(caller, body);
+  @Route('key', "Issue an end user's token", {
+    returns: IssuedToken,
+    scopes: ['run'],
+  })
+  async issue(@Caller() caller: KeyHolder, @Body({ schema: NewToken }) body: NewToken): Promise<IssuedToken> {
+    const issued = await this.credentials.issueToken(caller, body);
+    // An approval names its approver, and this names the key that vouched for them.
+    if (body.role === 'approver') {
+      const target = `approvers/${encodeURIComponent(body.userId)}`;
+      await this.audit.record(caller, { action: 'POST /tokens', target, details: { expiresAt: issued.expiresAt } });
+    }
+    return issued;
   }
 }
 

@@ -24,6 +24,7 @@ const STATUS: Record<string, number> = {
   agent_in_use: 409,
   idempotency_conflict: 409,
   limit_reached: 409,
+  key_rotated: 409,
   pause_closed: 409,
   session_busy: 409,
   session_conflict: 409,

@@ -69,6 +69,7 @@ export class EventSender {
 
   /** Server-sent events of any protocol. A batch leaves in one write, and none is taken while the reader lags. */
   async stream<Batch>(reply: FastifyReply, stream: BatchSource<Batch>, framing: Framing<Batch>): Promise<void> {
+    if (reply.sent) return stream.close();
     const response = reply.hijack().raw;
     onClose(response, () => stream.close());
     response.writeHead(200, { ...(reply.getHeaders() as OutgoingHttpHeaders), ...HEADERS });
@@ -80,17 +81,22 @@ export class EventSender {
       () => response.writableNeedDrain || response.write(': heartbeat\n\n'),
       this.config.runtime.heartbeat_seconds * 1000,
     );
+    const end = (last: () => string | undefined): void => {
+      clearInterval(heartbeat);
+      if (!response.writableEnded) response.end(last());
+    };
+    const fail = (error: unknown): void => end(() => framing.fail(this.errors.of(error).body));
+    reply.request.cutOff = fail;
     try {
       if (framing.opening) response.write(framing.opening);
       for await (const batch of stream) {
+        if (response.writableEnded) break;
         const frames = framing.translate(batch);
         if (frames && !response.write(frames)) await drained(response);
       }
-      response.end(framing.close?.());
+      end(() => framing.close?.());
     } catch (error) {
-      response.end(framing.fail(this.errors.of(error).body));
-    } finally {
-      clearInterval(heartbeat);
+      fail(error);
     }
   }
 }

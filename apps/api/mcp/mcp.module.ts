@@ -10,6 +10,7 @@ import { Bus, Pauses, Runner, Runs, Sessions, Store } from '#sdk/service-parts';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { CONFIG } from '../../process/service.module.ts';
+import { readsMcp } from '../auth/reading-calls.ts';
 import { ErrorReplies } from '../http/error-reply.ts';
 import { onClose } from '../http/event-sender.ts';
 import { readJson } from '../http/json-text.ts';
@@ -49,14 +50,14 @@ class McpController {
   }
 
   @Post()
-  @Route('tenant', "Call the tenant's agents as MCP tools, over Streamable HTTP", { streams: true })
+  @Route('tenant', "Call the tenant's agents as MCP tools, over Streamable HTTP", { streams: true, readsIf: readsMcp })
   async send(
     @Caller() caller: Principal,
     @Query({ schema: McpQuery }) query: z.infer<typeof McpQuery>,
     @Res() reply: FastifyReply,
   ): Promise<void> {
     const { request } = reply;
-    assertOwnSite(this.config.server, request.host, request.headers.origin);
+    assertOwnSite(this.config.server, request.host);
     let body: unknown;
     try {
       body = readJson(z.unknown(), (request.body as Buffer | undefined) ?? Buffer.of(), this.config.limits.json_depth);
@@ -70,7 +71,7 @@ class McpController {
     onClose(reply.raw, () => gone.abort());
     const endpoint = await (this.#endpoint ??= this.#load());
     const response = await endpoint.serve(caller, webRequestOf(request, gone.signal), body, query);
-    void reply.header('access-control-expose-headers', 'mcp-session-id, retry-after').send(response);
+    void reply.send(response);
   }
 
   @Get()

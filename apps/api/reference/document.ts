@@ -1,7 +1,9 @@
-import type { INestApplication } from '@nestjs/common';
+import { type INestApplication, RequestMethod } from '@nestjs/common';
+import { METHOD_METADATA } from '@nestjs/common/constants.js';
 import { ModulesContainer } from '@nestjs/core';
 import {
   ApiBearerAuth,
+  ApiExtension,
   ApiHeader,
   ApiOperation,
   ApiResponse,
@@ -10,17 +12,11 @@ import {
   SwaggerModule,
 } from '@nestjs/swagger';
 import { MANIFEST } from '#platform/package-root';
+import { ADMITTED, isAudited, scopeNames, scopesFor } from '../auth/permissions.ts';
 import { ROUTE, type RouteSpec } from '../http/route.ts';
 import { ErrorShape } from './shapes.ts';
 
 type Operation = NonNullable<OpenAPIObject['paths'][string]['get']>;
-
-const CALLERS: Record<RouteSpec['allow'], string> = {
-  admin: 'Takes the admin key.',
-  key: "Takes a tenant's API key.",
-  tenant: "Takes a tenant's API key or an end user's token.",
-  everyone: 'Takes no credential.',
-};
 
 const HEADERS = {
   'Idempotency-Key': 'A repeat with this key, on this session, attaches to the first run.',
@@ -41,7 +37,9 @@ export function buildDocument(app: INestApplication): OpenAPIObject {
     for (const [name, descriptor] of Object.entries(Object.getOwnPropertyDescriptors(prototype))) {
       const method = descriptor.value as object | undefined;
       const spec = method && (Reflect.getMetadata(ROUTE, method) as RouteSpec | undefined);
-      if (spec) for (const decorate of decoratorsFor(spec)) decorate(prototype, name, descriptor);
+      if (!spec) continue;
+      const verb = RequestMethod[Reflect.getMetadata(METHOD_METADATA, method) as RequestMethod];
+      for (const decorate of decoratorsFor(spec, verb)) decorate(prototype, name, descriptor);
     }
   }
   const builder = new DocumentBuilder()
@@ -74,10 +72,25 @@ function plain(key: string, value: unknown): unknown {
   return isBound && Math.abs(value as number) === Number.MAX_SAFE_INTEGER ? undefined : value;
 }
 
-function decoratorsFor({ allow, summary, returns, streams, headers = [] }: RouteSpec): MethodDecorator[] {
+function accessOf(spec: RouteSpec, verb: string): { text: string; scopes?: readonly string[] } {
+  if (spec.allow === 'everyone') return { text: 'Takes no credential.' };
+  const { kinds, text } = ADMITTED[spec.allow];
+  const scopes = kinds.includes('key') ? scopesFor(spec, verb) : undefined;
+  const sentences = [
+    `Takes ${text}.`,
+    scopes && `An API key needs the scope ${scopeNames(scopes)}.`,
+    spec.readsIf && 'For a call that only reads, "read" is enough.',
+    isAudited(spec, verb) && 'It is written to the audit log.',
+  ];
+  return { text: sentences.filter(Boolean).join(' '), scopes };
+}
+
+function decoratorsFor(spec: RouteSpec, verb: string): MethodDecorator[] {
+  const { allow, summary, returns, streams, headers = [] } = spec;
+  const { text, scopes } = accessOf(spec, verb);
   const events = returns ? ' With "Accept: text/event-stream", it streams events.' : ' It streams server-sent events.';
   return [
-    ApiOperation({ summary, description: CALLERS[allow] + (streams ? events : '') }),
+    ApiOperation({ summary, description: text + (streams ? events : '') }),
     ApiResponse({
       status: 200,
       description: 'Success.',
@@ -86,6 +99,7 @@ function decoratorsFor({ allow, summary, returns, streams, headers = [] }: Route
     }),
     ApiResponse({ status: 'default', description: 'An error.', standardSchema: ErrorShape }),
     ...headers.map((name) => ApiHeader({ name, description: HEADERS[name], required: false })),
+    ...(scopes ? [ApiExtension('x-scopes', scopes)] : []),
     ...(allow === 'everyone' ? [] : [ApiBearerAuth()]),
   ];
 }

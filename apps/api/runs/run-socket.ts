@@ -1,9 +1,11 @@
 import { hasCode, Id, KeelsonError, ResumeRequest, type Run, RunRequest, type SessionEvent } from '#core';
 import type { Principal } from '#runtime/access';
 import type { RunStream } from '#runtime/live/run-stream';
+import type { TenantIdentity } from '#sdk/identity/identity';
 import type { Pauses, Runner, Runs } from '#sdk/service-parts';
 import type { WebSocket } from 'ws';
 import { z } from 'zod';
+import { assertScope } from '../auth/permissions.ts';
 import type { ErrorReplies } from '../http/error-reply.ts';
 import { STALLED_READER_MS } from '../http/event-sender.ts';
 import { readJson } from '../http/json-text.ts';
@@ -28,6 +30,7 @@ export interface SocketServices {
   maxDepth: number;
 }
 
+const POLICY_VIOLATION = 1008;
 const MAX_STREAMS = 256;
 const MAX_BUFFERED_BYTES = 64 * 1024;
 
@@ -40,7 +43,7 @@ export class RunSocket {
   constructor(
     private readonly socket: WebSocket,
     private readonly sessionId: string,
-    private readonly identify: () => Promise<Principal>,
+    private readonly identify: () => Promise<TenantIdentity>,
     private readonly services: SocketServices,
   ) {}
 
@@ -59,10 +62,18 @@ export class RunSocket {
     });
   }
 
+  /** The streams end now, since a client can put off its part of closing. */
+  cutOff(reason: unknown): void {
+    void this.sendError(reason);
+    this.socket.close(POLICY_VIOLATION, 'The credential has ended.');
+    this.streams.forEach((stream) => stream.close());
+  }
+
   private async handle(data: Buffer): Promise<void> {
     const { runner, runs, pauses, maxDepth } = this.services;
     const frame = readJson(Frame, data, maxDepth);
     const caller = await this.identify();
+    if (frame.type !== 'status' && frame.type !== 'attach') assertScope(caller, ['run']);
     if (frame.type === 'status') return this.sendStatus(frame.invocationId, runs.get(caller, frame.invocationId));
     if (frame.type === 'cancel') return this.cancel(caller, frame.invocationId);
     if (this.streams.size >= MAX_STREAMS)

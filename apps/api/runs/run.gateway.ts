@@ -3,15 +3,19 @@ import { HttpAdapterHost } from '@nestjs/core';
 import { Id, KeelsonError, parseWith } from '#core';
 import type { Config } from '#platform/config/config';
 import { type Logger, moduleLogger } from '#platform/logger';
-import type { Principal } from '#runtime/access';
 import { Credentials } from '#sdk/credentials';
+import { CredentialWatch } from '#sdk/identity/credential-watch';
+import type { TenantIdentity } from '#sdk/identity/identity';
+import { PageOrigins } from '#sdk/identity/page-origins';
 import { Pauses, Runner, Runs, Sessions } from '#sdk/service-parts';
 import type { IncomingMessage, Server } from 'node:http';
 import { unescape } from 'node:querystring';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { CONFIG, LOGGER } from '../../process/service.module.ts';
-import { assertAllowed, bearerOf } from '../auth/access.guard.ts';
+import { bearerOf } from '../auth/access.guard.ts';
+import { CrossOrigin } from '../auth/cross-origin.ts';
+import { assertKind, assertScope, scopesFor } from '../auth/permissions.ts';
 import { ErrorReplies, unreadable } from '../http/error-reply.ts';
 import { API } from '../http/route.ts';
 import { handshakeHeader, logSocket, noteHandshake } from '../http/socket-log.ts';
@@ -30,11 +34,14 @@ export function isSocketRequest({ url = '', headers }: IncomingMessage): boolean
 export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShutdown {
   private readonly server: WebSocketServer;
   private readonly logger: Logger;
+  private readonly crossOrigin: CrossOrigin;
   private heartbeat: NodeJS.Timeout | undefined;
 
   constructor(
     private readonly host: HttpAdapterHost,
     private readonly credentials: Credentials,
+    private readonly watch: CredentialWatch,
+    origins: PageOrigins,
     private readonly sessions: Sessions,
     private readonly runner: Runner,
     private readonly runs: Runs,
@@ -44,6 +51,7 @@ export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShut
     @Inject(LOGGER) logger: Logger,
   ) {
     this.logger = moduleLogger(logger, 'http');
+    this.crossOrigin = new CrossOrigin({ config, origins });
     this.server = new WebSocketServer({
       noServer: true,
       maxPayload: config.limits.request_bytes,
@@ -74,18 +82,27 @@ export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShut
     const { runner, runs, pauses, errors, config } = this;
     const { authorization, 'sec-websocket-protocol': protocols = '' } = request.headers;
     const bearer = bearerOf(authorization) ?? /(?:^|,) *bearer\.([^ ,]+)/.exec(protocols)?.[1];
-    const identify = async (): Promise<Principal> => {
+    const identify = async (): Promise<TenantIdentity> => {
       const identity = await this.credentials.identify(bearer);
-      assertAllowed(identity, 'tenant');
-      return identity as Principal;
+      assertKind(identity, 'tenant');
+      assertScope(identity, scopesFor({ allow: 'tenant' }, 'GET'));
+      return identity as TenantIdentity;
     };
     const caller = await identify();
+    // A browser opens a socket to any origin without asking first.
+    const origin = this.crossOrigin.foreignOrigin(request.headers);
+    if (origin) await this.crossOrigin.assertAllowed(origin, caller);
     const encodedId = PATH.exec(request.url ?? '')?.[1];
     if (encodedId === undefined) throw new KeelsonError('not_found', 'There is no WebSocket at this path.');
     const { session } = await this.sessions.find(caller, parseWith(Id, unescape(encodedId)));
     const services = { runner, runs, pauses, errors, maxDepth: config.limits.json_depth };
-    this.server.handleUpgrade(request, socket, head, (client: WebSocket) =>
-      new RunSocket(client, session.id, identify, services).listen(logSocket(client, socket, session, this.logger)),
-    );
+    this.server.handleUpgrade(request, socket, head, (client: WebSocket) => {
+      const opened = new RunSocket(client, session.id, identify, services);
+      client.once(
+        'close',
+        this.watch.add(caller, (reason) => opened.cutOff(reason)),
+      );
+      opened.listen(logSocket(client, socket, session, this.logger));
+    });
   }
 }

@@ -12,11 +12,9 @@ import {
 } from '#core/api/sessions';
 import { EventShape } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
-import { Credentials } from '#sdk/credentials';
 import { Sessions } from '#sdk/service-parts';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
-import { whileAuthorized } from '../auth/guarded-stream.ts';
 import { EventSender, lastEventId, wantsEvents } from '../http/event-sender.ts';
 import { IdParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
@@ -28,7 +26,6 @@ export class SessionsController {
   constructor(
     private readonly sessions: Sessions,
     private readonly sender: EventSender,
-    private readonly credentials: Credentials,
   ) {}
 
   @Post()
@@ -96,7 +93,7 @@ export class SessionsController {
     const after = query.cursor === undefined ? (query.after ?? 0) : parseWith(z.object({ cursor: Seq }), query).cursor;
     if (wantsEvents(request)) {
       const stream = await this.sessions.follow(caller, id, lastEventId(request) ?? after);
-      return this.sender.send(reply, whileAuthorized(stream, request, this.credentials));
+      return this.sender.send(reply, stream);
     }
     const { items, nextCursor } = await this.sessions.events(caller, id, after, query.limit);
     void reply

@@ -3,7 +3,7 @@ import { KeelsonError } from '#core';
 import type { Config } from '#platform/config/config';
 
 /** Against DNS rebinding, which needs a name in the public DNS: addresses and names without a dot cannot be rebound. */
-export function assertOwnSite(server: Config['server'], host: string, origin: string | undefined): void {
+export function assertOwnSite(server: Config['server'], host: string): void {
   const asked = URL.parse(`http://${host}`);
   const published = URL.parse(server.public_url ?? '');
   const name = asked?.hostname.replace(/^\[|\]$/g, '');
@@ -18,13 +18,4 @@ export function assertOwnSite(server: Config['server'], host: string, origin: st
       'MCP is not served under this Host. If the name is yours, put it in [server] public_url.',
     );
   }
-  if (origin === undefined || URL.parse(origin)?.host === asked?.host) return;
-  if (
-    [published?.origin, ...server.cors_origins].some((allowed) => allowed === '*' || allowed === origin.toLowerCase())
-  )
-    return;
-  throw new KeelsonError(
-    'forbidden',
-    'MCP is not served to pages of this Origin. To allow it, add it to [server] cors_origins.',
-  );
 }
