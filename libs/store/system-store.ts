@@ -4,17 +4,13 @@ import { type Session, sessionJson } from './session.ts';
 import { deleteTemporary } from './temporary-sessions.ts';
 import { TenantDirectory } from './tenants.ts';
 
-export interface StoredKey {
-  id: string;
-  hash: string;
-}
-
 /** What is due, as far as one sweep takes it on. */
 export interface Due {
   sessions: Session[];
   expiredPauses: StoredPause[];
   detachingTasks: { id: string; session: Session }[];
   tenantsWithTasks: string[];
+  hasSchedules: boolean;
 }
 
 const SWEEP = {
@@ -26,6 +22,7 @@ const SWEEP = {
       SELECT (SELECT min(tenant) FROM tasks WHERE wake_at IS NOT NULL AND tenant > busy.tenant) FROM busy WHERE tenant IS NOT NULL)
     SELECT
       ARRAY(SELECT ${sessionJson('due')} FROM session_heads due WHERE wake_at <= now() ORDER BY wake_at LIMIT $1) AS sessions,
+      coalesce((SELECT min(wake_at) FROM schedules) <= now(), false) AS schedules,
       ARRAY(SELECT body FROM pauses WHERE open AND expires_at <= now() ORDER BY expires_at LIMIT $1) AS pauses,
       ARRAY(SELECT jsonb_build_object('id', id, 'session', ${sessionJson('due')}) FROM tasks due WHERE detach_at <= now() ORDER BY detach_at LIMIT $1) AS tasks,
       ARRAY(SELECT tenant FROM busy WHERE EXISTS (
@@ -53,32 +50,10 @@ export class SystemStore {
     await this.db.query('SELECT 1');
   }
 
-  async addKey(tenant: string, key: StoredKey): Promise<void> {
-    await this.db.prisma.apiKey.create({ data: { tenant, ...key } });
-  }
-
-  async deleteKey(tenant: string, id: string): Promise<boolean> {
-    return (await this.db.prisma.apiKey.deleteMany({ where: { tenant, id } })).count > 0;
-  }
-
-  async listKeys(tenant: string): Promise<{ id: string; createdAt: number }[]> {
-    const rows = await this.db.prisma.apiKey.findMany({ where: { tenant }, orderBy: { createdAt: 'asc' } });
-    return rows.map(({ id, createdAt }) => ({ id, createdAt: createdAt.getTime() / 1000 }));
-  }
-
-  async findKey(hash: string): Promise<{ tenant: string; id: string } | undefined> {
-    const text = 'SELECT tenant, id FROM api_keys WHERE hash = $1';
-    return (await this.db.query<{ tenant: string; id: string }>({ name: 'find_key', text }, [hash]))[0];
-  }
-
-  async hasKey(tenant: string, id: string): Promise<boolean> {
-    const text = 'SELECT FROM api_keys WHERE tenant = $1 AND id = $2';
-    return (await this.db.query({ name: 'has_key', text }, [tenant, id])).length > 0;
-  }
-
   async due(limit: number): Promise<Due> {
     const rows = await this.db.query<{
       sessions: Session[];
+      schedules: boolean;
       pauses: string[];
       tasks: Due['detachingTasks'];
       tenants: string[];
@@ -89,6 +64,7 @@ export class SystemStore {
       expiredPauses: pauses.map((body) => toStoredPause({ body })),
       detachingTasks: tasks,
       tenantsWithTasks: tenants,
+      hasSchedules: rows[0]!.schedules,
     };
   }
 
