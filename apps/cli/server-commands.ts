@@ -1,4 +1,5 @@
-import { Command } from 'commander';
+import type { Command } from 'commander';
+import { configuredCommand, listeningCommand } from './command.ts';
 
 interface Flags {
   config?: string;
@@ -8,17 +9,13 @@ interface Flags {
   migrate?: boolean;
 }
 
-// Each command imports what it needs when it runs, so that the others start quickly.
-
 export function serveCommand(): Command {
-  return serviceCommand('serve', 'Serve the API, with a worker in the same process.')
-    .option('--host <address>', 'the address to listen on')
-    .option('--port <port>', 'the port to listen on')
+  return listeningCommand(serviceCommand('serve', 'Serve the API, with a worker in the same process.'))
     .option('--no-worker', 'leave long tools to separate workers')
     .action(async ({ config, host, port, worker, migrate }: Flags) => {
-      const [{ runProcess }, { startApi }, { startWorker }] = await Promise.all([
+      const [{ runProcess }, { startAnnouncedApi: startApi }, { startWorker }] = await Promise.all([
         import('../process/run-process.ts'),
-        import('../api/api.ts'),
+        import('./announced-api.ts'),
         import('../worker/worker.ts'),
       ]);
       await runProcess(worker ? [startWorker, startApi] : [startApi], { file: config, flags: { host, port }, migrate });
@@ -48,12 +45,6 @@ export function migrateCommand(): Command {
       console.log(applied.length > 0 ? `Applied ${applied.join(', ')}.` : 'The database is up to date.');
     },
   );
-}
-
-function configuredCommand(name: string, description: string): Command {
-  return new Command(name)
-    .description(description)
-    .option('-c, --config <file>', 'the configuration file (default: ./config.toml)');
 }
 
 function serviceCommand(name: string, description: string): Command {

@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { dirname, resolve } from 'node:path';
 import type { z } from 'zod';
 import { formatPath, KeelsonError, leafIssues, ProviderKind } from '#core';
+import { problemOf } from '../typed-file.ts';
 import { type Environment, isTable, readConfigFile, type Table } from './file.ts';
 import { ConfigSchema, VARIABLES } from './schema.ts';
 import { nearestKey } from './settings.ts';
@@ -11,19 +12,25 @@ export type Config = z.infer<typeof ConfigSchema>;
 
 export interface ConfigSources {
   file?: string | undefined;
-  flags?: { host?: string | undefined; port?: number | string | undefined };
+  flags?: { host?: string | undefined; port?: number | string | undefined; graceSeconds?: number };
   env?: Environment;
+  /** Reads only these top-level keys, so that the variables of the others need not be set. */
+  only?: readonly (keyof Config)[];
 }
 
-const DEFAULT_FILE = 'config.toml';
+export const DEFAULT_FILE = 'config.toml';
+
+export function configFileOf({ file, env = process.env }: ConfigSources): string | undefined {
+  return file ?? (env.KEELSON_CONFIG || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined));
+}
 
 /** Flags win over the file, the file over the environment. `notices` are for the log: they name values, never show them. */
-export function loadConfig({ file, flags = {}, env = process.env }: ConfigSources = {}): {
+export function loadConfig({ file, flags = {}, env = process.env, only }: ConfigSources = {}): {
   config: Config;
   notices: string[];
 } {
-  const path = file ?? (env.KEELSON_CONFIG || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined));
-  const settings = path === undefined ? {} : readConfigFile(path, env);
+  const path = configFileOf({ file, env });
+  const settings = path === undefined ? {} : readConfigFile(path, env, only);
   const flagged: Table = { 'server.host': flags.host, 'server.port': flags.port };
   /** What to call a setting that did not come from the file. */
   const sources = new Map<string, string>();
@@ -31,6 +38,7 @@ export function loadConfig({ file, flags = {}, env = process.env }: ConfigSource
   const hidden: [string, string][] = [];
 
   for (const [name, variable] of Object.entries(VARIABLES)) {
+    if (only && !only.some((kept) => name.split('.')[0] === kept)) continue;
     const [table, key] = slotOf(settings, name);
     // Compose files and CI systems pass a variable that nobody set as an empty one.
     const fromEnv = env[variable] || undefined;
@@ -45,7 +53,7 @@ export function loadConfig({ file, flags = {}, env = process.env }: ConfigSource
     }
   }
 
-  const result = ConfigSchema.safeParse(settings);
+  const result = ConfigSchema.safeParse(settings, { reportInput: true });
   if (!result.success) {
     const nameOf = (name: string): string => sources.get(name) ?? `${path}: ${name}`;
     const faults = leafIssues(result.error.issues).flatMap((issue) => describeIssue(issue, nameOf));
@@ -53,6 +61,7 @@ export function loadConfig({ file, flags = {}, env = process.env }: ConfigSource
   }
 
   const config = result.data;
+  config.runtime.shutdown_grace_seconds = flags.graceSeconds ?? config.runtime.shutdown_grace_seconds;
   if (sources.has('data_dir')) config.data_dir = resolvePath('.', config.data_dir);
   resolvePaths(config, dirname(path ?? DEFAULT_FILE));
   hidden.push(...hiddenProviderKeys(config, env));
@@ -103,7 +112,7 @@ function slotOf(settings: Table, name: string): [Table, string] {
 }
 
 function describeIssue(issue: z.core.$ZodIssue, nameOf: (name: string) => string): string[] {
-  if (issue.code !== 'unrecognized_keys') return [`${nameOf(formatPath(issue.path))}: ${issue.message}`];
+  if (issue.code !== 'unrecognized_keys') return [`${nameOf(formatPath(issue.path))}: ${problemOf(issue)}`];
   return issue.keys.map((key) => {
     const path = [...issue.path, key];
     return `${nameOf(formatPath(path))}: Unknown key. The nearest known one is ${nearestKey(path)}.`;

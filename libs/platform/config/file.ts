@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { parse, TomlError } from 'smol-toml';
 import { formatPath, KeelsonError, messageOf, type Path } from '#core';
+import { pastedProblem, readTypedFile } from '../typed-file.ts';
 
 export type Table = Record<string, unknown>;
 export type Environment = Readonly<Record<string, string | undefined>>;
@@ -10,7 +10,7 @@ export function isTable(value: unknown): value is Table {
 }
 
 /** The file's settings, with `${VAR}` in its strings replaced. `$${` stands for a literal `${`. */
-export function readConfigFile(file: string, env: Environment): Table {
+export function readConfigFile(file: string, env: Environment, only?: readonly string[]): Table {
   const expand = (value: unknown, path: Path): unknown => {
     if (Array.isArray(value)) return value.map((item, index) => expand(item, [...path, index]));
     if (isTable(value)) {
@@ -27,19 +27,22 @@ export function readConfigFile(file: string, env: Environment): Table {
       throw new KeelsonError('invalid_config', `${file}: ${formatPath(path)}: ${problem}`);
     });
   };
-  return expand(parseFile(file), []) as Table;
+  const entries = Object.entries(parseFile(file)).filter(([key]) => only?.includes(key) ?? true);
+  return expand(Object.fromEntries(entries), []) as Table;
 }
 
 function parseFile(file: string): Table {
+  let text = '';
   try {
-    return parse(new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file)));
+    text = readTypedFile(file);
+    return parse(text);
   } catch (error) {
     // A TomlError goes on to quote the lines around the fault, which may hold a key. So it is not passed on as a cause.
     const problem = messageOf(error).split('\n')[0];
     throw new KeelsonError(
       'invalid_config',
       error instanceof TomlError
-        ? `${file}, line ${error.line}, column ${error.column}: ${problem}`
+        ? `${file}, line ${error.line}, column ${error.column}: ${pastedProblem(text, error.line) ?? problem}`
         : `Cannot read ${file} as UTF-8 text: ${problem}`,
     );
   }

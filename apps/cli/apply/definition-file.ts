@@ -1,0 +1,106 @@
+import { basename, extname } from 'node:path';
+import { type Document, isAlias, isCollection, isMap, isNode, isScalar, LineCounter, parseAllDocuments } from 'yaml';
+import { AgentDefinition, formatPath, isDeeperThan, leafIssues, messageOf, Name, type Path } from '#core';
+import { pastedProblem, problemOf, readTypedFile } from '#platform/typed-file';
+import { syntaxProblem } from './syntax-problem.ts';
+
+/** One definition, and where each of its parts was written. */
+export interface Source {
+  name: string;
+  /** Without the name, which is the URL's. */
+  definition: AgentDefinition;
+  /** `FILE:LINE:COLUMN` of the value at a path, or of the nearest one around it. */
+  placeOf(path: Path): string;
+}
+
+export interface Reading {
+  sources: Source[];
+  faults: string[];
+}
+
+/** Deeper than a server takes by default. It also ends an alias that contains itself. */
+const MAX_DEPTH = 200;
+
+/** A file holds a definition, a list of them, or in YAML several documents of either kind. */
+export function readDefinitionFile(file: string): Reading {
+  let text: string;
+  try {
+    text = readTypedFile(file);
+  } catch (error) {
+    return { sources: [], faults: [`${file}: Cannot read it as UTF-8 text: ${messageOf(error)}`] };
+  }
+  const isJson = extname(file).toLowerCase() === '.json';
+  const lineCounter = new LineCounter();
+  const at = (offset: number): string => {
+    const { line, col } = lineCounter.linePos(offset);
+    return `${file}:${line}:${col}`;
+  };
+  const pastedAt = (offset: number): string | undefined => pastedProblem(text, lineCounter.linePos(offset).line);
+  // JSON is YAML too, and only this parser keeps positions. Its own pretty errors quote lines, which may hold a key.
+  const documents = parseAllDocuments(text, {
+    lineCounter,
+    prettyErrors: false,
+    logLevel: 'error',
+    schema: isJson ? 'json' : 'core',
+    merge: !isJson,
+  });
+
+  const entries: { value: unknown; find: (path: Path) => number }[] = [];
+  for (const document of documents) {
+    // Later errors mostly follow from the first.
+    const [error] = [...document.errors, ...document.warnings].toSorted((a, b) => a.pos[0] - b.pos[0]);
+    if (error)
+      return {
+        sources: [],
+        faults: [`${at(error.pos[0])}: ${pastedAt(error.pos[0]) ?? syntaxProblem(error, isJson)}`],
+      };
+    let content: unknown;
+    try {
+      content = document.toJS();
+      if (isDeeperThan(content, MAX_DEPTH)) throw new Error(`It is nested more than ${MAX_DEPTH} deep.`);
+    } catch (cause) {
+      return { sources: [], faults: [`${at(document.range[0])}: ${messageOf(cause)}`] };
+    }
+    const add = (value: unknown, ...base: Path): number =>
+      entries.push({ value, find: (path) => offsetOf(document, [...base, ...path]) });
+    if (Array.isArray(content)) content.forEach((item, index) => add(item, index));
+    else if (content !== null) add(content);
+  }
+  if (entries.length === 0) return { sources: [], faults: [`${file}: It holds no definition.`] };
+
+  const reading: Reading = { sources: [], faults: [] };
+  for (const { value, find } of entries) {
+    const placeOf = (path: Path): string => at(find(path));
+    const fault = (path: Path, problem: string): number =>
+      reading.faults.push([placeOf(path), formatPath(path), problem].filter(Boolean).join(': '));
+    const parsed = AgentDefinition.safeParse(value, { reportInput: true });
+    if (!parsed.success) {
+      for (const issue of leafIssues(parsed.error.issues)) {
+        const unknown = issue.code === 'unrecognized_keys' ? issue.keys.map((key) => [...issue.path, key]) : [];
+        for (const path of unknown) fault(path, pastedAt(find(path)) ?? 'Unknown field');
+        if (unknown.length === 0) fault(issue.path, problemOf(issue));
+      }
+      continue;
+    }
+    const { name = entries.length === 1 ? basename(file, extname(file)) : undefined, ...definition } = parsed.data;
+    if (name === undefined) fault(['name'], 'Each of several definitions in a file needs a name.');
+    else if (!Name.safeParse(name).success)
+      fault(['name'], "Give it a name, since the file's is not one for an agent.");
+    else reading.sources.push({ name, definition, placeOf });
+  }
+  return reading;
+}
+
+function offsetOf(document: Document.Parsed, path: Path): number {
+  let node: unknown = document.contents;
+  let offset = document.contents?.range[0] ?? 0;
+  for (const key of path) {
+    if (isAlias(node)) node = node.resolve(document);
+    if (!isCollection(node)) break;
+    const pair = isMap(node) && node.items.find((item) => isScalar(item.key) && String(item.key.value) === key);
+    node = pair ? pair.value : node.get(key, true);
+    const start = pair ? pair.key : node;
+    if (isNode(start)) offset = start.range?.[0] ?? offset;
+  }
+  return offset;
+}

@@ -1,0 +1,142 @@
+import { existsSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
+import { KeelsonError, messageOf } from '#core';
+import { type Config, configFileOf, type ConfigSources, DEFAULT_FILE, loadConfig } from '#platform/config/config';
+import { resolveKeys } from '#platform/local-keys';
+import { announce, type LocalServer } from '#platform/local-server';
+import { locateDatabase } from '#sdk/database-setup';
+import { applyAll, printChange } from '../apply/apply.ts';
+import { definitionFiles, readDefinitions } from '../apply/definitions.ts';
+import { localTenantClient } from '../connect.ts';
+import { print, tell } from '../output.ts';
+import { DevServer } from './server.ts';
+import { stampOf } from './stamp.ts';
+
+/** What outlives the server, so that a reload restarts no database and commands find the project throughout. */
+interface Ground {
+  identity: string;
+  parts: AsyncDisposableStack;
+}
+
+/** Keeps a server, and the agents on it, the same as the project's files. */
+export class Project {
+  readonly #configFile: string;
+  readonly #paths: string[];
+  #ground: Ground | undefined;
+  #server: DevServer | undefined;
+  #serving: (LocalServer & { config: Config }) | undefined;
+  #wasRunning = false;
+  #isStopped = false;
+  /** What the files were like when they were last acted on. */
+  #seen: { config?: string; definitions?: string } = {};
+  #faults: { server?: string; definitions?: string } = {};
+  #work: Promise<void> = Promise.resolve();
+
+  constructor(
+    private readonly sources: ConfigSources,
+    paths: string[],
+  ) {
+    this.#configFile = configFileOf(sources) ?? DEFAULT_FILE;
+    this.#paths = paths.length > 0 ? paths : [join(dirname(this.#configFile), 'agents')];
+    const absent = paths.find((path) => !existsSync(path));
+    if (absent) throw new KeelsonError('usage', `There is no file or folder ${absent}.`);
+  }
+
+  /** Acts on all that has been saved so far. */
+  sync(): Promise<void> {
+    return (this.#work = this.#work.then(() => this.#catchUp()));
+  }
+
+  async stop(): Promise<void> {
+    this.#isStopped = true;
+    await this.#server?.stop();
+    await this.#work;
+    await this.#ground?.parts.disposeAsync();
+  }
+
+  async #catchUp(): Promise<void> {
+    if (this.#isStopped) return;
+    if (this.#wasRunning && !this.#server?.isRunning) {
+      this.#wasRunning = false;
+      this.#fail('server', 'The server has ended. Save the configuration or a module to start it again.');
+    }
+    const changed = this.#server?.takeChanges() ?? [];
+    const config = stampOf(this.#configFile);
+    if (this.#seen.config !== undefined && config !== this.#seen.config) changed.push(this.#configFile);
+    if (changed.length > 0) print(`Changed: ${changed.map((file) => relative('.', file)).join(', ')}`, 'dim');
+    if (changed.length > 0 || this.#seen.config === undefined) {
+      // A definition may have been refused for want of a tool or a provider that is there now.
+      this.#seen = { config };
+      await this.#attempt('server', () => this.#restart());
+    }
+    if (this.#faults.server !== undefined || this.#isStopped) return;
+    const files = definitionFiles(this.#paths.filter((path) => existsSync(path)));
+    const definitions = files.map((file) => `${file} ${stampOf(file)}`).join('\n');
+    if (definitions === this.#seen.definitions) return;
+    this.#seen.definitions = definitions;
+    await this.#attempt('definitions', () => this.#apply(files));
+  }
+
+  async #attempt(part: 'server' | 'definitions', work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+      this.#faults[part] = undefined;
+    } catch (error) {
+      if (!this.#isStopped) this.#fail(part, messageOf(error));
+    }
+  }
+
+  #fail(part: 'server' | 'definitions', fault: string): void {
+    this.#faults[part] = fault;
+    tell(fault, 'red');
+    tell('Waiting for the next save.', 'dim');
+  }
+
+  async #restart(): Promise<void> {
+    const { config } = loadConfig(this.sources);
+    const { adminKey } = await resolveKeys(config);
+    // A free port, once taken, is kept, so that open clients find the next server.
+    const port = config.server.port || (this.#serving && new URL(this.#serving.url).port) || 0;
+    this.#wasRunning = false;
+    await this.#server?.stop();
+    await this.#prepareGround(config);
+    if (this.#isStopped) return;
+    this.#server = new DevServer({ ...this.sources, flags: { ...this.sources.flags, port } });
+    this.#serving = { url: await this.#server.url, adminKey, config };
+    this.#wasRunning = true;
+    print(`Serving ${this.#serving.url}`, 'green');
+  }
+
+  async #prepareGround(config: Config): Promise<void> {
+    const identity = JSON.stringify([config.data_dir, config.database.url]);
+    if (identity === this.#ground?.identity) return;
+    await this.#ground?.parts.disposeAsync();
+    this.#ground = undefined;
+    await using parts = new AsyncDisposableStack();
+    parts.defer(await announce(config.data_dir, () => this.#describe()));
+    parts.adopt(await locateDatabase(config), (database) => database.stop());
+    this.#ground = { identity, parts: parts.move() };
+  }
+
+  /** A command that follows a save meets that save, or hears what is wrong with it. It never meets the old code. */
+  async #describe(): Promise<LocalServer> {
+    await this.sync();
+    const fault = this.#faults.server ?? this.#faults.definitions;
+    if (fault !== undefined || !this.#serving) throw new Error(`"keelson dev" waits for this to be mended:\n${fault}`);
+    return { url: this.#serving.url, adminKey: this.#serving.adminKey };
+  }
+
+  async #apply(files: string[]): Promise<void> {
+    const sources = readDefinitions(files);
+    const client = await localTenantClient(this.#serving!, this.#serving!.config.data_dir);
+    const faults: string[] = [];
+    for await (const change of applyAll(client, sources, false)) {
+      faults.push(...change.faults);
+      if (change.action === 'create' || change.action === 'update') printChange(change, false);
+    }
+    if (faults.length > 0) throw new Error(faults.join('\n'));
+    const names = sources.map(({ name }) => name);
+    if (names.length === 0) print(`Ready. There is no definition in ${this.#paths.join(', ')} yet.`, 'green');
+    else print(`Ready: ${names.join(', ')}. Try: keelson chat --agent ${names.at(-1)}`, 'green');
+  }
+}
