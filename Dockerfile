@@ -18,6 +18,7 @@ COPY --from=build /app/bin bin
 COPY --from=build /app/dist dist
 COPY --from=build /app/prisma/migrations prisma/migrations
 COPY --from=build /app/examples/agents examples/agents
+COPY --from=build /app/starter starter
 RUN ln -s /app/bin/keelson.js /usr/local/bin/keelson && install -d -o node -g node /data
 USER node
 EXPOSE 8080

@@ -1,20 +1,20 @@
-import { Command } from 'commander';
-import { z } from 'zod';
-import { Id, Name, parseWith } from '#core';
+import type { Command } from 'commander';
+import { configuredCommand, count } from './command.ts';
 
-const Options = z.object({
-  agent: Name,
-  user: Id.optional(),
-  contextWindow: z.coerce.number().int().min(1).optional(),
-  config: z.string().optional(),
-});
+interface Flags {
+  agent: string;
+  user?: string;
+  contextWindow?: number;
+  config?: string;
+}
 
 export function acpCommand(): Command {
-  return new Command('acp')
-    .description('Let an editor use a hosted agent, over ACP on stdio. Reads KEELSON_URL and KEELSON_API_KEY.')
+  return configuredCommand('acp', 'Let an editor use a hosted agent, over ACP on stdio.')
     .requiredOption('--agent <name>', 'the agent')
     .option('--user <id>', "with a tenant's key, whose sessions these are (default: your login name)")
-    .option('--context-window <tokens>', "the size of the model's window, for the editor's gauge")
-    .option('-c, --config <file>', "without KEELSON_URL, the local server's configuration (default: ./config.toml)")
-    .action(async (options: unknown) => (await import('#sdk/acp-hosted')).serveEditor(parseWith(Options, options)));
+    .option('--context-window <tokens>', "the size of the model's window, for the editor's gauge", count)
+    .action(async ({ config, ...hosted }: Flags) => {
+      const [{ connect }, { serveEditor }] = await Promise.all([import('./connect.ts'), import('#sdk/acp-hosted')]);
+      await serveEditor(await connect({ config }), hosted);
+    });
 }

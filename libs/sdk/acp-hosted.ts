@@ -2,10 +2,9 @@ import { type AgentApp, ndJsonStream } from '@agentclientprotocol/sdk';
 import { addAbortListener } from 'node:events';
 import { userInfo } from 'node:os';
 import { Readable, Writable } from 'node:stream';
-import { KeelsonClient } from '#client/client';
+import type { KeelsonClient } from '#client/client';
 import type { RunStream } from '#client/streams/run-stream';
-import { hasCode, KeelsonError, notFound, type WireEvent } from '#core';
-import { loadConfig } from '#platform/config/config';
+import { hasCode, notFound, type WireEvent } from '#core';
 import { type AcpOptions, agentOn } from '#protocols/acp/agent';
 import type { AcpBackend, Signals } from '#protocols/acp/backend';
 
@@ -16,24 +15,10 @@ interface HostedAgent extends AcpOptions {
 }
 
 /** Serves an editor on standard input and output, until it closes them. */
-export async function serveEditor({ config, ...hosted }: HostedAgent & { config?: string }): Promise<void> {
-  const { KEELSON_URL: url, KEELSON_API_KEY: apiKey } = process.env;
-  if (!apiKey) {
-    throw new KeelsonError(
-      'missing_key',
-      "Set KEELSON_API_KEY to a tenant's key or a user's token. The server shows a key at its first start.",
-    );
-  }
-  const client = new KeelsonClient({ url: url || localUrl(config), apiKey });
+export async function serveEditor(client: KeelsonClient, hosted: HostedAgent): Promise<void> {
   await hostedAgent(client, hosted).connect(
     ndJsonStream(Writable.toWeb(process.stdout), Readable.toWeb(process.stdin) as ReadableStream<Uint8Array>),
   ).closed;
-}
-
-function localUrl(file: string | undefined): string {
-  const { host, port } = loadConfig({ file }).config.server;
-  const address = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
-  return `http://${address.includes(':') ? `[${address}]` : address}:${port}`;
 }
 
 function hostedAgent(client: KeelsonClient, { agent: appName, user, ...options }: HostedAgent): AgentApp {
