@@ -2,10 +2,9 @@ import { z } from 'zod';
 import { NewMessage } from '../content.ts';
 import { Id, Name } from '../names.ts';
 import { StateDelta } from '../state.ts';
+import { FailureShape, Time } from './shapes.ts';
 
 const MAX_CHARS = 100_000;
-
-const Time = z.number().describe('Unix seconds.');
 
 /** Kept as it was written, so that a schedule that was read can be put again. */
 const Message = z.union([
@@ -53,7 +52,7 @@ export const Firing = z.object({
     .enum(['queued', 'running', 'waiting', 'completed', 'failed', 'cancelled', 'rejected'])
     .optional()
     .describe("The run's status now. Absent once its session is deleted."),
-  error: z.object({ code: z.string(), message: z.string() }).optional(),
+  error: FailureShape.optional(),
 });
 export type Firing = z.infer<typeof Firing>;
 

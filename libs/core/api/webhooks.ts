@@ -1,8 +1,7 @@
 import { z } from 'zod';
 import { Name } from '../names.ts';
 import type { Run } from '../wire.ts';
-
-const Time = z.number().describe('Unix seconds.');
+import { Time } from './shapes.ts';
 
 export const ReceiverUrl = z
   .url({ protocol: /^https?$/, error: 'Use a URL that starts with http:// or https://', abort: true })

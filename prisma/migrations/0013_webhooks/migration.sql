@@ -25,10 +25,14 @@ CREATE TABLE webhook_deliveries (
 ALTER TABLE outbox ALTER sealed DROP NOT NULL;
 
 -- In the commit of the event. journal_commit adds its events last, so the cursor lands just before them.
--- A tenant without webhooks pays for the first statement alone.
+-- A tenant without webhooks pays for one look at an index. A WHEN clause would cost more: each UPDATE compiles it.
 CREATE FUNCTION webhooks_wake() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-  IF EXISTS (SELECT FROM webhooks WHERE tenant = NEW.tenant) THEN
+  IF NEW.status IN ('queued', 'running') THEN
+    RETURN NULL;
+  END IF;
+  PERFORM FROM webhooks WHERE tenant = NEW.tenant LIMIT 1;
+  IF FOUND THEN
     INSERT INTO outbox (tenant, run_id, kind, id, cursor)
     SELECT NEW.tenant, NEW.id, 'webhook', webhooks.id,
       (SELECT coalesce(max(seq), 0) FROM events WHERE tenant = NEW.tenant AND session_key = NEW.session_key)
@@ -42,5 +46,4 @@ BEGIN
   RETURN NULL;
 END
 $$;
-CREATE TRIGGER webhooks_wake AFTER UPDATE OF status ON runs FOR EACH ROW
-WHEN (NEW.status NOT IN ('queued', 'running')) EXECUTE FUNCTION webhooks_wake();
+CREATE TRIGGER webhooks_wake AFTER UPDATE OF status ON runs FOR EACH ROW EXECUTE FUNCTION webhooks_wake();
