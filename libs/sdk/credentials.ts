@@ -35,22 +35,22 @@ const MAX_TOKEN_CHARS = 6000;
 /** The client names the tenant, so a tenant that copies another's issuer and audience gets none of its users. */
 const OIDC_TOKEN = /^([\w-]{1,64})\.([\w-]+\.[\w-]+\.[\w-]+)$/;
 
+const SIGNING = 'end-user-tokens';
+
 /** Tells who a bearer is, and issues end users' tokens. */
 export class Credentials {
   private readonly claims = new FreshCache<Claim>(50_000);
   private readonly keys = new FreshCache<Standing['key']>(10_000);
   private readonly adminHash: Buffer;
-  private readonly signingKey: Uint8Array;
 
   constructor(
     private readonly directory: CredentialDirectory,
     private readonly tenants: Tenants,
     private readonly loadOidc: () => Promise<OidcTokens>,
     adminKey: string,
-    cipher: Cipher,
+    private readonly cipher: Cipher,
   ) {
     this.adminHash = Buffer.from(hashOfKey(adminKey));
-    this.signingKey = cipher.deriveKey('end-user-tokens');
   }
 
   async identify(bearer: string | undefined): Promise<Identity> {
@@ -77,7 +77,7 @@ export class Credentials {
     const { SignJWT } = await import('jose');
     const expiresAt = Math.min(Math.ceil(unixTime() + ttlSeconds), keyExpiresAt);
     const payload = { iss: keyId, sub: userId, exp: expiresAt, tenant, role, claims } satisfies TokenPayload;
-    const token = await new SignJWT(payload).setProtectedHeader({ alg: 'HS256' }).sign(this.signingKey);
+    const token = await new SignJWT(payload).setProtectedHeader({ alg: 'HS256' }).sign(this.cipher.deriveKey(SIGNING));
     if (token.length > MAX_TOKEN_CHARS) {
       throw new KeelsonError(
         'invalid_request',
@@ -100,9 +100,9 @@ export class Credentials {
       return { kind: 'key', ...key };
     }
     const { compactVerify } = await import('jose');
-    const { payload } = await compactVerify(bearer, this.signingKey, { algorithms: ['HS256'] }).catch(() =>
-      Promise.reject(invalidCredential()),
-    );
+    const { payload } = await Promise.any(
+      this.cipher.deriveKeys(SIGNING).map((key) => compactVerify(bearer, key, { algorithms: ['HS256'] })),
+    ).catch(() => Promise.reject(invalidCredential()));
     const { iss, sub, exp, tenant, role, claims } = JSON.parse(Buffer.from(payload).toString()) as TokenPayload;
     return { kind: role, tenant, userId: sub, claims, expiresAt: exp, issuer: iss };
   }
