@@ -17,13 +17,17 @@ export function faultAt(code: string, path: Path, problem: string): KeelsonError
 }
 
 /** A union's own message is "Invalid input", so report the alternative that the input came closest to. */
-export function leafIssues(issues: readonly z.core.$ZodIssue[], base: Path = []): z.core.$ZodIssue[] {
-  return issues.slice(0, ISSUES_SHOWN).flatMap((issue) => {
+export function leafIssues(
+  issues: readonly z.core.$ZodIssue[],
+  base: Path = [],
+  most = ISSUES_SHOWN,
+): z.core.$ZodIssue[] {
+  return issues.slice(0, most).flatMap((issue) => {
     const path = [...base, ...issue.path];
     if (issue.code === 'invalid_key') return leafIssues(issue.issues, path);
     if (issue.code !== 'invalid_union') return [{ ...issue, path }];
     const closest = issue.errors.toSorted((a, b) => distance(a) - distance(b))[0];
-    return closest ? leafIssues(closest, path) : [{ ...issue, path }];
+    return closest ? leafIssues(closest, path, most) : [{ ...issue, path }];
   });
 }
 

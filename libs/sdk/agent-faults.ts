@@ -9,15 +9,13 @@ export function faultOf({ code, message, details }: KeelsonError): AgentFault {
 
 export function faultsOfForm(issues: readonly z.core.$ZodIssue[]): AgentFault[] {
   const code = 'invalid_request';
-  return issues
-    .flatMap((issue) => leafIssues([issue]))
-    .flatMap((issue) =>
-      issue.code === 'unrecognized_keys'
-        ? issue.keys.map((key) => ({
-            code,
-            path: formatPath([...issue.path, key.slice(0, 80)]),
-            message: 'Unknown field',
-          }))
-        : { code, path: formatPath(issue.path), message: issue.message },
-    );
+  return leafIssues(issues, [], Infinity).flatMap((issue) =>
+    issue.code === 'unrecognized_keys'
+      ? issue.keys.map((key) => ({
+          code,
+          path: formatPath([...issue.path, key.slice(0, 80)]),
+          message: 'Unknown field',
+        }))
+      : { code, path: formatPath(issue.path), message: issue.message },
+  );
 }

@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
 import { type AgentDefinition, isJsonObject, type SecretRef } from '#core';
-import { isLifted } from '#store/secrets';
+import { isLifted } from '#core/api/secrets';
 import { sealAll } from './definition-walk.ts';
 
 const HIDDEN = '(hidden)';
