@@ -39,6 +39,7 @@ export class Tenants {
     if (!(await this.system.tenants.create(tenant, stored))) {
       throw new KeelsonError('tenant_exists', `There is already a tenant "${tenant.id}".`);
     }
+    this.cache.forget(`${tenant.id}/`);
     return { id: tenant.id, apiKey };
   }
 

@@ -57,7 +57,9 @@ function ownLog(caller: Identity): string {
 }
 
 /** What the admin does to a tenant is in that tenant's log too. */
-function logsFor(caller: Identity, { target }: Deed): string[] {
+function logsFor(caller: Identity, { action, target }: Deed): string[] {
+  // An entry there could come after the log was erased, and pass to the next tenant of that id.
+  if (action === 'DELETE /tenants/{id}') return [ownLog(caller)];
   const [resource, tenant] = target.split('/');
   return caller.kind === 'admin' && resource === 'tenants' && tenant ? [OPERATOR, tenant] : [ownLog(caller)];
 }
