@@ -10,7 +10,7 @@ export interface ClientOptions {
   url: string;
   /** A key or a token. A function is asked before each request and each reconnection, so it can refresh a token. */
   apiKey?: string | (() => string | Promise<string>);
-  /** How long to keep trying when a server that has answered before is away or busy. Default 30,000; 0 never retries. */
+  /** How long to keep trying while the server is away or busy. Default 30,000; 0 never retries. */
   retryMs?: number;
   /** A stream that is silent for this long, heartbeats included, is opened anew. Default 60,000. */
   silenceMs?: number;
@@ -46,6 +46,8 @@ export function path(texts: TemplateStringsArray, ...values: (string | number)[]
   return String.raw(texts, ...values.map((value) => encodeURIComponent(value)));
 }
 
+const FIRST_ATTEMPTS = 3;
+
 /** What all resources share: the address, the credential and the rules for trying again. */
 export class Connection {
   readonly base: string;
@@ -54,7 +56,7 @@ export class Connection {
   readonly transport: Transport;
   readonly #apiKey: ClientOptions['apiKey'];
   readonly #fetch: ClientOptions['fetch'];
-  /** Until then, a failure more likely means a wrong address than a restart, and is told at once. */
+  /** Until then, a failure more likely means a wrong address than a restart, and is told after a few attempts. */
   #wasReached = false;
 
   constructor({ url, apiKey, retryMs = 30_000, silenceMs = 60_000, transport = 'sse', fetch }: ClientOptions) {
@@ -148,13 +150,15 @@ export class Connection {
 
   /** Tries until it succeeds, or fails in a way that another attempt cannot mend. */
   async persist<Result>(attempt: () => Promise<Result>, { isRepeatable, signal }: Sending): Promise<Result> {
-    for (const patience = new Patience(this.retryMs, signal); ;) {
+    const patience = new Patience(this.retryMs, signal);
+    for (let count = 1; ; count++) {
       try {
         const result = await attempt();
         this.#wasReached = true;
         return result;
       } catch (error) {
-        await patience.waitAfter(error, isThrottled(error) || (!!isRepeatable && this.#wasReached && isOutage(error)));
+        const mayReturn = isOutage(error) && (this.#wasReached || count < FIRST_ATTEMPTS);
+        await patience.waitAfter(error, isThrottled(error) || (mayReturn && isRepeatable === true));
       }
     }
   }

@@ -25,6 +25,9 @@ const TITLE = `coalesce(s.title, (
 const IN_SCOPE = `($2::text IS NULL OR s.app_name = $2) AND ($3::text IS NULL OR s.user_id = $3)
   AND ($4::bigint IS NULL OR s.key < $4) AND ${IS_LISTED}`;
 
+/** Without coalesce the planner expects hardly a match, and reads every session in place of stopping at a full page. */
+const MATCHES = `coalesce(concat_ws(E'\\n', s.id, s.user_id, ${TITLE}) ~ $5, false)`;
+
 /** An event's own time comes after all that a user wrote in it. */
 const LAST_TIME = String.raw`
   SELECT substring(right(e.body, 200) FROM '.*"time":([\d.]+)')::float8 FROM events e
@@ -51,9 +54,7 @@ export async function listSessions(
   const scope = [tenant, appName, userId];
   if (pattern && request.cursor === undefined) await keepTitles(db, scope);
   const rows = await db.query<Row>(
-    summariesOf(
-      `${IN_SCOPE} AND ($5 = '' OR concat_ws(E'\\n', s.id, s.user_id, ${TITLE}) ~ $5) ORDER BY s.key DESC LIMIT $6`,
-    ),
+    summariesOf(`${IN_SCOPE} AND ($5 = '' OR ${MATCHES}) ORDER BY s.key DESC LIMIT $6`),
     [...scope, numericCursor(request), pattern, limit + 1],
   );
   return toPage(rows, limit, (row) => row.key, toSummary);
