@@ -7,7 +7,7 @@ import { Credentials } from '#sdk/credentials';
 import { CredentialWatch } from '#sdk/identity/credential-watch';
 import type { TenantIdentity } from '#sdk/identity/identity';
 import { PageOrigins } from '#sdk/identity/page-origins';
-import { Pauses, Runner, Runs, Sessions } from '#sdk/service-parts';
+import { Runtime, Sessions } from '#sdk/service-parts';
 import type { IncomingMessage, Server } from 'node:http';
 import { unescape } from 'node:querystring';
 import type { Duplex } from 'node:stream';
@@ -43,9 +43,7 @@ export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShut
     private readonly watch: CredentialWatch,
     origins: PageOrigins,
     private readonly sessions: Sessions,
-    private readonly runner: Runner,
-    private readonly runs: Runs,
-    private readonly pauses: Pauses,
+    private readonly runtime: Runtime,
     private readonly errors: ErrorReplies,
     @Inject(CONFIG) private readonly config: Config,
     @Inject(LOGGER) logger: Logger,
@@ -79,13 +77,15 @@ export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShut
   }
 
   private async accept(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
-    const { runner, runs, pauses, errors, config } = this;
+    const { errors, config } = this;
+    const { runner, runs, pauses } = this.runtime;
     const { authorization, 'sec-websocket-protocol': protocols = '' } = request.headers;
     const bearer = bearerOf(authorization) ?? /(?:^|,) *bearer\.([^ ,]+)/.exec(protocols)?.[1];
     const identify = async (): Promise<TenantIdentity> => {
       const identity = await this.credentials.identify(bearer);
       assertKind(identity, 'tenant');
       assertScope(identity, scopesFor({ allow: 'tenant' }, 'GET'));
+      await this.runtime.throttle.request(identity as TenantIdentity);
       return identity as TenantIdentity;
     };
     const caller = await identify();
