@@ -3,9 +3,9 @@ import type { Page } from '#core';
 import { AgentSummary, AgentVersion, SaveAgentQuery } from '#core/api/agents';
 import type { Principal } from '#runtime/access';
 import { Agents } from '#sdk/agents';
-import { NameParam, PageQuery, Seq } from '../http/parameters.ts';
+import { pageOf, PageQuery, Seq } from '#core/api/paging';
+import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { pageOf } from '../reference/shapes.ts';
 import { Draft, saveDraft, SaveReply } from './draft.ts';
 import { SharedAgentsController } from './shared-agents.controller.ts';
 

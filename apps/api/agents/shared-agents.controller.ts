@@ -4,9 +4,9 @@ import { AgentVersion, SaveAgentQuery } from '#core/api/agents';
 import { SharedAgent } from '#core/api/shared-agents';
 import { Agents, summaryOf } from '#sdk/agents';
 import { OPERATOR } from '#sdk/shared-scope';
-import { NameParam, PageQuery, Seq } from '../http/parameters.ts';
+import { pageOf, PageQuery, Seq } from '#core/api/paging';
+import { NameParam } from '../http/parameters.ts';
 import { API, Route } from '../http/route.ts';
-import { pageOf } from '../reference/shapes.ts';
 import { Draft, saveDraft, SaveReply } from './draft.ts';
 
 @Controller(`${API}/shared-agents`)

@@ -7,7 +7,7 @@ import { parseWith } from '#core';
 import { z } from 'zod';
 import { CONFIG } from '../../process/service.module.ts';
 import { ErrorReplies, type ErrorReply } from './error-reply.ts';
-import { Seq } from './parameters.ts';
+import { Seq } from '#core/api/paging';
 
 /** A reader that takes nothing for this long is cut off. It can come back with its cursor. */
 export const STALLED_READER_MS = 60_000;

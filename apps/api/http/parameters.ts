@@ -1,9 +1,6 @@
 import { Param } from '@nestjs/common';
 import { Id, Name } from '#core';
 
-export { PageQuery, Seq } from '#core/api/paging';
-export { NoFields } from '#core/api/shapes';
-
 export function IdParam(name = 'id'): ParameterDecorator {
   return Param(name, { schema: Id });
 }

@@ -14,7 +14,7 @@ import {
 import { MANIFEST } from '#platform/package-root';
 import { ADMITTED, isAudited, scopeNames, scopesFor } from '../auth/permissions.ts';
 import { ROUTE, type RouteSpec } from '../http/route.ts';
-import { ErrorShape } from './shapes.ts';
+import { ErrorShape } from '#core/api/shapes';
 
 type Operation = NonNullable<OpenAPIObject['paths'][string]['get']>;
 

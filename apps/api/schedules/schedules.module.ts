@@ -4,9 +4,9 @@ import { Firing, NewSchedule, Schedule, type ScheduleSpec } from '#core/api/sche
 import type { Principal } from '#runtime/access';
 import { Schedules } from '#sdk/schedules/schedules';
 import { z } from 'zod';
-import { NameParam, PageQuery } from '../http/parameters.ts';
+import { pageOf, PageQuery } from '#core/api/paging';
+import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { pageOf } from '../reference/shapes.ts';
 
 const ScheduleBody = NewSchedule.meta({
   example: { agent: 'assistant', cron: '0 9 * * MON-FRI', timezone: 'Europe/Lisbon', message: 'Plan my day.' },

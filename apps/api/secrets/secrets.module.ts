@@ -5,9 +5,9 @@ import type { Principal } from '#runtime/access';
 import { Catalog } from '#sdk/catalog';
 import { Store } from '#sdk/service-parts';
 import type { z } from 'zod';
-import { NameParam, PageQuery } from '../http/parameters.ts';
+import { pageOf, PageQuery } from '#core/api/paging';
+import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { pageOf } from '../reference/shapes.ts';
 
 const SecretsQuery = PageQuery.extend(SecretOwner.shape);
 

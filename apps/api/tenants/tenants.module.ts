@@ -4,9 +4,9 @@ import { CreatedTenant, NewTenant, TenantChanges, TenantRecord } from '#core/api
 import { Catalog } from '#sdk/catalog';
 import { Runtime } from '#sdk/service-parts';
 import { Tenants } from '#sdk/tenants';
-import { NameParam, PageQuery } from '../http/parameters.ts';
+import { pageOf, PageQuery } from '#core/api/paging';
+import { NameParam } from '../http/parameters.ts';
 import { API, Route } from '../http/route.ts';
-import { pageOf } from '../reference/shapes.ts';
 import { SettingsController } from './settings.controller.ts';
 
 @Controller(`${API}/tenants`)

@@ -12,9 +12,9 @@ import {
 import type { Principal } from '#runtime/access';
 import { Webhooks } from '#sdk/webhooks/webhooks';
 import type { z } from 'zod';
-import { IdParam, NameParam, PageQuery } from '../http/parameters.ts';
+import { pageOf, PageQuery } from '#core/api/paging';
+import { IdParam, NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
-import { pageOf } from '../reference/shapes.ts';
 
 const WebhookBody = NewWebhook.meta({
   example: { url: 'https://example.com/hooks/keelson', events: ['run.finished'] },
