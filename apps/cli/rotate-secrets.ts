@@ -26,7 +26,7 @@ export function rotateSecretsCommand(): Command {
         `The database needs no earlier key. You can now ${files.length > 0 ? `delete ${files.join(', ')}` : 'remove previous_secret_keys'}.`,
       );
       print(
-        "That ends the users' tokens, download links and MCP task ids that were issued before now. A backup needs the key of its day.",
+        "That ends the users' tokens (valid for up to 30 days), download links and MCP task ids issued before now. Unless the key leaked, wait until they have expired. Keep it for older backups.",
       );
     });
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from '@jest/globals';
 import { scratchFolder } from '../../test/support/processes.ts';
 import { loadConfig } from './config/config.ts';
-import { resolveKeys } from './local-keys.ts';
+import { replaceSecretKey, resolveKeys } from './local-keys.ts';
 
 const KEY = 'k'.repeat(32);
 
@@ -50,4 +50,15 @@ test('a key folder that others could have filled is refused', async () => {
   symlinkSync(join(open, 'keys'), join(linked, 'keys'));
   for (const folder of [open, linked])
     await expect(keysIn(folder)).rejects.toMatchObject({ code: 'data_dir_unusable' });
+});
+
+test('a generated key can be replaced, and is then a previous key; a configured one cannot', async () => {
+  const folder = scratchFolder();
+  const configOf = (env = {}) => loadConfig({ file: '/dev/null', env: { KEELSON_DATA_DIR: folder, ...env } }).config;
+  const before = await keysIn(folder);
+  await replaceSecretKey(configOf());
+  const after = await keysIn(folder, { KEELSON_PREVIOUS_SECRET_KEYS: `${KEY}, ${KEY}2` });
+  expect(after.secretKey).not.toBe(before.secretKey);
+  expect(after.previousSecretKeys).toEqual([KEY, `${KEY}2`, before.secretKey]);
+  await expect(replaceSecretKey(configOf({ KEELSON_SECRET_KEY: KEY }))).rejects.toThrow('not a generated one');
 });

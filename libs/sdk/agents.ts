@@ -1,7 +1,7 @@
 import { type AgentDefinition, faultAt, KeelsonError, notFound, type Page, type Pins, type SecretRef } from '#core';
 import type { AgentCheck, AgentFault, AgentSummary, AgentVersion, SavedAgent } from '#core/api/agents';
+import { isLifted } from '#core/api/secrets';
 import type { PageRequest } from '#store/paging';
-import { isLifted } from '#store/secrets';
 import type { Store } from '#store/store';
 import { isOperators, type OfferedAgent } from './agent-directory.ts';
 import { faultOf } from './agent-faults.ts';

@@ -1,15 +1,8 @@
 import type { Page, SecretRef, Secrets } from '#core';
-import type { SecretSummary } from '#core/api/secrets';
+import { isLifted, LITERAL_PREFIX, type SecretSummary } from '#core/api/secrets';
 import type { Cipher } from '#platform/cipher';
 import type { Database } from './database.ts';
 import { type PageRequest, toPage } from './paging.ts';
-
-const LITERAL_PREFIX = 'inline-';
-
-/** Whether the secret was a literal credential in a definition. */
-export function isLifted({ secret }: SecretRef): boolean {
-  return secret.startsWith(LITERAL_PREFIX);
-}
 
 interface SecretKey {
   tenant: string;

@@ -1,10 +1,11 @@
 import { type Auth, type Credential, faultAt, KeelsonError, renderJson, type Secrets, valueAt } from '#core';
+import { isLifted } from '#core/api/secrets';
 import { noteCredential } from './redaction.ts';
 
 const CONNECTION_HEADER = /^(host|connection|keep-alive|upgrade|expect|content-length|transfer-encoding)$/i;
 const AUTH_TEMPLATE = /\{\{\s*auth\.([^{}\s]+)\s*\}\}/g;
 
-/** These say what is asked for, or whose it is. Striking their values from results would blot out dates and ids. */
+/** These say what is asked for, or whose it is. Striking their literal values from results would blot out dates and ids. */
 const PLAIN_HEADER =
   /^(accept|content-|cache-control|prefer|origin|referer)|(^|[-_])(agent|version|id|org|organization|account|project|tenant|workspace|region|locale|user|email)$/i;
 const SECRET_HEADER = /auth|key|token|secret|pass|session/i;
@@ -46,7 +47,8 @@ export async function resolveHeaders(
 ): Promise<Record<string, string>> {
   const resolved = Object.entries(headers ?? {}).map(async ([name, credential]) => {
     const template = await valueOf(credential, secrets, auth);
-    if (SECRET_HEADER.test(name) || !PLAIN_HEADER.test(name))
+    const isNamedSecret = typeof credential === 'object' && !isLifted(credential);
+    if (isNamedSecret || SECRET_HEADER.test(name) || !PLAIN_HEADER.test(name))
       for (const fixed of template.replaceAll(AUTH_TEMPLATE, '\n').split('\n')) noteCredential(auth, fixed);
     const value = template.trim().replaceAll(AUTH_TEMPLATE, (_match, path: string) => authValue(auth, path, name));
     return [name.toLowerCase(), headerValue(name, value)] as const;

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Id } from '../names.ts';
+import type { SecretRef } from '../tenant.ts';
 
 export const SecretOwner = z.strictObject({ userId: Id.optional().describe('For a secret with the scope "user".') });
 export type SecretOwner = z.infer<typeof SecretOwner>;
@@ -12,3 +13,10 @@ export type SavedSecret = z.infer<typeof SavedSecret>;
 
 export const SecretSummary = SavedSecret.extend({ updatedAt: z.number().describe('Unix seconds.') });
 export type SecretSummary = z.infer<typeof SecretSummary>;
+
+export const LITERAL_PREFIX = 'inline-';
+
+/** Whether the secret was a literal credential in a definition. */
+export function isLifted({ secret }: SecretRef): boolean {
+  return secret.startsWith(LITERAL_PREFIX);
+}
