@@ -1,4 +1,5 @@
-import { type ClientOptions, Connection } from './connection.ts';
+import type { Me, SignedIn } from '#core/api/keys';
+import { type ClientOptions, Connection, type RequestOptions } from './connection.ts';
 import { Agents } from './resources/agents.ts';
 import { Artifacts } from './resources/artifacts.ts';
 import { Audit } from './resources/audit.ts';
@@ -44,9 +45,11 @@ export class KeelsonClient {
   readonly tokens: Tokens;
   readonly usage: Usage;
   readonly webhooks: Webhooks;
+  readonly #connection: Connection;
 
   constructor(options: ClientOptions) {
     const connection = new Connection(options);
+    this.#connection = connection;
     this.agents = new Agents(connection);
     this.artifacts = new Artifacts(connection);
     this.audit = new Audit(connection);
@@ -68,5 +71,15 @@ export class KeelsonClient {
     this.tokens = new Tokens(connection);
     this.usage = new Usage(connection);
     this.webhooks = new Webhooks(connection);
+  }
+
+  /** What the credential is. */
+  me(options?: RequestOptions): Promise<Me> {
+    return this.#connection.get('/me', options);
+  }
+
+  /** Trades the code of a sign-in link for a key. It takes no credential. */
+  signIn(code: string, options?: RequestOptions): Promise<SignedIn> {
+    return this.#connection.post('/sign-ins', { code }, options);
   }
 }
