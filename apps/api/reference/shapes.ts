@@ -1,2 +1,0 @@
-export { pageOf } from '#core/api/paging';
-export { ErrorShape } from '#core/api/shapes';
