@@ -22,14 +22,15 @@ describe.each(['sse', 'websocket'] as const)('over %s', (transport) => {
   const STREAM = /\/run\/(sse|ws)|\/resume/;
 
   test('the text is exact, at whichever byte the connection is cut', async () => {
-    const WAVE = 400;
+    // Every byte is over 4,000 streams, which would take a tenth of the suite's time.
+    const [STEP, WAVE] = process.env.KEELSON_TEST_EVERY_BYTE ? [1, 400] : [11, 110];
     let hold = gate();
     const appName = await api.agent(llm(() => ['é😀 ', hold, '語🎉']));
     const wereCut: boolean[] = [];
-    while (!wereCut.includes(false) && wereCut.length < 5000) {
+    while (!wereCut.includes(false) && wereCut.length * STEP < 5000) {
       // The readers of a wave send one idempotency key, so each has its own stream of the same live run.
       const { sessionId } = await client.sessions.create({ appName, userId: 'ann' });
-      const plans = Array.from({ length: WAVE }, (_, index) => proxy.cutAfter(wereCut.length + index, STREAM));
+      const plans = Array.from({ length: WAVE }, (_, index) => proxy.cutAfter((wereCut.length + index) * STEP, STREAM));
       let joined = 0;
       hold = gate();
       await client.runs.create(sessionId, { newMessage: 'go', background: true }, { idempotencyKey: 'wave' });
@@ -55,8 +56,7 @@ describe.each(['sse', 'websocket'] as const)('over %s', (transport) => {
       expect((await client.runs.list({ sessionId })).items).toHaveLength(1);
       wereCut.push(...plans.map(({ wasCut }) => wasCut));
     }
-    console.log(transport, wereCut.indexOf(false), process.cpuUsage());
-    expect(wereCut.indexOf(false)).toBeGreaterThan(1500);
+    expect(wereCut.indexOf(false) * STEP).toBeGreaterThan(1500);
   }, 180_000);
 
   test.each([0, 200, 500])('an approval is given once, though its reply is cut at byte %d', async (bytes) => {
@@ -106,10 +106,10 @@ describe.each(['sse', 'websocket'] as const)('over %s', (transport) => {
 
     // A silent stream is opened anew, and asks for the credential each time.
     let opened = 0;
-    const again = await clientOf({ transport, silenceMs: 300, apiKey: () => (opened++, api.key) }).runs.follow(
-      run.invocationId,
-    );
-    const [events] = await Promise.all([all(again), until(() => opened > 3).then(() => again.cancel())]);
+    const impatient = clientOf({ transport, silenceMs: 200, apiKey: () => (opened++, api.key) });
+    await impatient.runs.get(run.invocationId);
+    const again = await impatient.runs.follow(run.invocationId);
+    const [events] = await Promise.all([all(again), until(() => opened > 4).then(() => again.cancel())]);
     expect(textOf(events)).toBe('so far');
     expect(again.conversation).toMatchObject({
       status: 'cancelled',
@@ -220,7 +220,7 @@ test('each route has a method, and each method a route', async () => {
       return Response.json({ code: 'recorded', error: '' }, { status: 400 });
     },
   });
-  for (const resource of Object.values<any>(recording)) {
+  for (const resource of [recording, ...Object.values<any>(recording)]) {
     for (let kind = Object.getPrototypeOf(resource); kind !== Object.prototype; kind = Object.getPrototypeOf(kind)) {
       for (const name of Object.getOwnPropertyNames(kind).filter((key) => key !== 'constructor')) {
         const result = name === 'resume' ? resource.resume('x', []) : resource[name]('x', 'x', 'x');

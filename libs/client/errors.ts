@@ -1,4 +1,3 @@
-import type { JsonObject } from '#core';
 import type { ErrorShape } from '#core/api/shapes';
 import { KeelsonError, messageOf } from '#core/errors';
 
@@ -22,15 +21,15 @@ export type ErrorCode =
   | (string & {});
 
 /** The server answered, and refused. */
-export class ApiError<Code extends ErrorCode = ErrorCode> extends KeelsonError {
-  declare readonly code: Code;
+export class ApiError extends KeelsonError {
+  declare readonly code: ErrorCode;
   /** Absent if the error came in the middle of a stream, or over a WebSocket. */
   readonly status: number | undefined;
   /** Finds the request in the server's log. */
   readonly requestId: string | undefined;
   readonly retryAfterMs: number | undefined;
 
-  constructor({ code, error, details }: { code: Code; error: string; details?: JsonObject }, response?: Response) {
+  constructor({ code, error, details }: ErrorShape, response?: Response) {
     super(code, error, { details });
     this.status = response?.status;
     this.requestId = response?.headers.get('x-request-id') ?? undefined;
@@ -48,7 +47,10 @@ export class NetworkError extends KeelsonError {
 }
 
 /** Without codes, whether it is any refusal. */
-export function isApiError<const Code extends ErrorCode>(error: unknown, ...codes: Code[]): error is ApiError<Code> {
+export function isApiError<const Code extends ErrorCode>(
+  error: unknown,
+  ...codes: Code[]
+): error is ApiError & { code: Code } {
   return error instanceof ApiError && (codes.length === 0 || codes.includes(error.code as Code));
 }
 

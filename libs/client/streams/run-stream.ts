@@ -59,7 +59,7 @@ export class RunStream implements AsyncIterable<WireEvent> {
     this.#isTaken = true;
     for await (const event of this.#events) {
       if (event.type === 'delta' && this.start.withDeltas === false) continue;
-      if (this.#unfolded.push(event) >= 1000) void this.conversation;
+      if (this.#unfolded.push(event) >= 1000) this.#conversation = this.conversation;
       yield event;
       if (isEnd(event)) return;
     }
