@@ -3,6 +3,7 @@ import type { SystemStore } from '#store/system-store';
 import type { Drivers } from './driving/drivers.ts';
 import type { Feeds } from './live/feeds.ts';
 import type { Pauses } from './pauses.ts';
+import type { Scheduler } from './scheduler.ts';
 import type { Tasks } from './tasks/tasks.ts';
 import { logTrouble, Ticker } from './ticker.ts';
 
@@ -11,6 +12,7 @@ interface SweeperServices {
   drivers: Drivers;
   feeds: Feeds;
   pauses: Pauses;
+  scheduler: Scheduler;
   tasks: Tasks;
   logger: Logger;
   leaseSeconds: number;
@@ -44,6 +46,7 @@ export class Sweeper {
       throw error;
     });
     if (performance.now() < this.resumeAt) return;
+    if (due.hasSchedules) this.services.scheduler.offer();
     for (const tenant of due.tenantsWithTasks) tasks.offer(tenant);
     await Promise.all(
       due.sessions.filter((session) => !feeds.isWrittenHere(session)).map((session) => drivers.wake(session)),

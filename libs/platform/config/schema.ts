@@ -2,16 +2,12 @@ import envPaths from 'env-paths';
 import { z } from 'zod';
 import { Origin } from '#core';
 import { a2aConfigShape } from './a2a-config.ts';
+import { automationConfigShape } from './automation-config.ts';
 import { contextConfigShape } from './context-config.ts';
+import { HttpUrl, Key, MIN_KEY_LENGTH, numeric, Port } from './forms.ts';
 import { modelConfigShape } from './model-config.ts';
+import { LogLevel, Observability } from './observability-config.ts';
 import { toolConfigShape } from './tool-config.ts';
-
-export const MIN_KEY_LENGTH = 32;
-
-/** Variables are text, so a number may arrive as "8080". */
-function numeric(schema: z.ZodNumber): z.ZodType<number> {
-  return z.preprocess((value) => (typeof value === 'string' && /^\d+(\.\d+)?$/.test(value) ? +value : value), schema);
-}
 
 function count(fallback: number, description: string): z.ZodDefault<z.ZodType<number>> {
   return numeric(z.int().min(1)).default(fallback).describe(description);
@@ -21,13 +17,11 @@ function seconds(fallback: number, description: string): z.ZodDefault<z.ZodType<
   return numeric(z.number().positive().max(86_400)).default(fallback).describe(description);
 }
 
-const Key = z.string().min(MIN_KEY_LENGTH, `Use ${MIN_KEY_LENGTH} or more characters, as from: openssl rand -hex 32`);
 const PostgresUrl = z.string().regex(/^postgres(ql)?:\/\//, 'Use a URL like postgres://user:password@host/database');
-const HttpUrl = z.url({ protocol: /^https?$/, error: 'Use a URL that starts with http:// or https://' });
 
 const Server = z.strictObject({
   host: z.string().min(1).default('127.0.0.1').describe('The address to listen on. "0.0.0.0" is every interface.'),
-  port: numeric(z.int().min(0).max(65_535)).default(8080).describe('The port to listen on. 0 takes a free one.'),
+  port: Port.default(8080).describe('The port to listen on. 0 takes a free one.'),
   public_url: HttpUrl.overwrite((url) => url.replace(/\/+$/, ''))
     .optional()
     .describe('The URL at which clients reach the server, if not its own address.'),
@@ -55,6 +49,12 @@ const Redis = z.strictObject({
 const Auth = z.strictObject({
   admin_key: Key.optional().describe('The key that manages tenants.'),
   secret_key: Key.optional().describe('Encrypts stored secrets. They cannot be read without it.'),
+  previous_secret_keys: z
+    .preprocess((value) => (typeof value === 'string' ? value.trim().split(/\s*,\s*/) : value), z.array(Key))
+    .optional()
+    .describe(
+      'Keys that `secret_key` replaces, until `keelson rotate-secrets` has run. In a variable, between commas.',
+    ),
 });
 
 const Egress = z.strictObject({
@@ -102,13 +102,7 @@ export const ConfigSchema = z.strictObject({
     .array(z.string().min(1))
     .default([])
     .describe("The operator's `.ts` or `.js` modules, each with the default export `{ tools, agents }`."),
-  log_level: z
-    .preprocess(
-      (value) => (typeof value === 'string' ? value.toLowerCase() : value),
-      z.enum(['trace', 'debug', 'info', 'warn', 'error', 'fatal', 'silent']),
-    )
-    .default('info')
-    .describe('The least severe level that is logged.'),
+  log_level: LogLevel,
   server: Server.prefault({}),
   database: Database.prefault({}),
   redis: Redis.prefault({}),
@@ -119,9 +113,11 @@ export const ConfigSchema = z.strictObject({
   egress: Egress.prefault({}),
   runtime: Runtime.prefault({}).describe('Seconds may be fractions.'),
   limits: Limits.prefault({}),
+  observability: Observability.prefault({}).describe('Traces and metrics. The standard `OTEL_*` variables also apply.'),
   ...toolConfigShape,
   ...contextConfigShape,
   ...a2aConfigShape,
+  ...automationConfigShape,
 });
 
 /** The variable that each setting falls back to. */
@@ -132,6 +128,11 @@ export const VARIABLES: Readonly<Record<string, string>> = {
   'server.port': 'PORT',
   'database.url': 'DATABASE_URL',
   'redis.url': 'REDIS_URL',
+  'observability.otel_endpoint': 'OTEL_EXPORTER_OTLP_ENDPOINT',
+  'observability.service_name': 'OTEL_SERVICE_NAME',
+  'observability.metrics_key': 'KEELSON_METRICS_KEY',
+  'observability.worker_port': 'KEELSON_WORKER_PORT',
   'auth.admin_key': 'KEELSON_ADMIN_KEY',
   'auth.secret_key': 'KEELSON_SECRET_KEY',
+  'auth.previous_secret_keys': 'KEELSON_PREVIOUS_SECRET_KEYS',
 };
