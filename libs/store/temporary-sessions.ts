@@ -9,13 +9,16 @@ const ROWS = ['runs', 'inbox', 'pauses', 'tasks', 'session_heads'].map(
   (table) => `no_${table} AS (DELETE FROM ${table} WHERE (tenant, session_key) IN (SELECT tenant, key FROM gone))`,
 );
 
-/** A session is kept while a process is at work on it, or is about to be. A pause does not keep it. */
+/** A session is kept while a process is at work on it, or is about to be, or a receiver is owed news of it. A pause does not keep it. */
 const DELETE = `
   WITH gone AS (
     SELECT s.tenant, s.id, s.key, s.app_name, s.user_id FROM tenants t, LATERAL (
       SELECT s.* FROM sessions s JOIN session_heads h ON h.tenant = s.tenant AND h.session_key = s.key
       WHERE s.tenant = t.id AND s.id > '${TEMPORARY_PREFIX}' AND s.id < $1 AND h.wake_at IS NULL
         AND NOT EXISTS (SELECT FROM tasks WHERE tenant = s.tenant AND session_key = s.key AND wake_at IS NOT NULL)
+        AND NOT EXISTS (
+          SELECT FROM runs r JOIN outbox o ON o.tenant = r.tenant AND o.run_id = r.id
+          WHERE r.tenant = s.tenant AND r.session_key = s.key AND o.due_at IS NOT NULL)
       ORDER BY s.id LIMIT $2 FOR UPDATE OF h SKIP LOCKED) s
     LIMIT $2),
   ${ROWS.join(', ')},
