@@ -13,7 +13,7 @@ export async function followSignInLink(): Promise<void> {
   if (!code) return;
   history.replaceState(null, '', location.pathname + location.search);
   try {
-    signIn((await clientFor().signIn({ code })).apiKey, { remembered: true });
+    signIn((await clientFor().signIn(code)).apiKey, { remembered: true });
   } catch (error) {
     // One who opens the link a second time is still signed in from the first.
     if (!credential.get().apiKey) signOut((error as Error).message);

@@ -1,6 +1,6 @@
 import { useVirtualizer } from '@tanstack/react-virtual';
 import { Bot, ChartGantt, FoldVertical, Hand, Play, Sparkles, Wrench } from 'lucide-react';
-import { memo, type ReactNode, useEffect, useMemo, useRef, useState } from 'react';
+import { memo, type ReactNode, useEffect, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import type { WireEvent } from '#client/index';
 import { Status } from '../design/badge.tsx';
 import { formatCost, formatCount, formatDuration } from '../design/figures.tsx';
@@ -34,10 +34,12 @@ export function Timeline({ events, runId }: { events: readonly WireEvent[]; runI
   const first = rows.findLastIndex(
     ({ span }) => span.kind === 'run' && (!runId || span.events[0]!.invocationId === runId),
   );
-  const target = runId ? first : Math.sign(first + 1);
-  useEffect(() => {
-    if (first >= 0) list.scrollToIndex(first, { align: 'start' });
-  }, [target]);
+  const shown = useRef(-1);
+  useLayoutEffect(() => {
+    // A new run does not pull away one who has scrolled up to an older one.
+    if (first >= 0 && (list.range?.endIndex ?? 0) >= shown.current) list.scrollToIndex(first, { align: 'start' });
+    shown.current = first;
+  }, [list, first]);
   const now = Math.max(useNow(rows.at(-1)?.run.end === undefined), events.at(-1)?.time ?? 0);
 
   if (rows.length === 0) {

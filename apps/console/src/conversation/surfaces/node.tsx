@@ -17,7 +17,14 @@ export type Bound<Value = unknown> = ResolvedBinding<Value> | undefined;
 export const Components = createContext<Record<string, ComponentType<never>>>({});
 
 export function useSignal<Value>(signal: Signal<Value>): Value {
-  const subscribe = useCallback((changed: () => void) => effect(() => void (getValue(signal), changed())), [signal]);
+  const subscribe = useCallback(
+    (changed: () => void) =>
+      effect(() => {
+        getValue(signal);
+        changed();
+      }),
+    [signal],
+  );
   return useSyncExternalStore(subscribe, () => peekValue(signal));
 }
 
