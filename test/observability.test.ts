@@ -3,9 +3,11 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { text } from 'node:stream/consumers';
 import { afterAll, describe, expect, test } from '@jest/globals';
+import { inputRequired } from '@modelcontextprotocol/server';
 import { WebSocket } from 'ws';
-import { until } from './support/client.ts';
+import { Client, until } from './support/client.ts';
 import { startCollector, treeOf } from './support/collector.ts';
+import { says, startMcp } from './support/mcp-servers.ts';
 import { call, calling, gate } from './support/puppets.ts';
 import { startWorld } from './support/world.ts';
 
@@ -32,7 +34,7 @@ const RUN = 'POST /api/v1/sessions/:id/run';
 const collector = await startCollector();
 afterAll(collector.stop);
 const env = { ...collector.env, KEELSON_METRICS_KEY: METRICS_KEY };
-const { api, server, llm, tool, replica } = await startWorld({
+const { api, admin, server, llm, tool, replica } = await startWorld({
   config: 'extensions = ["./extension.ts"]\n[observability]\nservice_name = "agents"',
   files: { 'extension.ts': extension },
   args: ['serve', '--no-worker'],
@@ -145,7 +147,32 @@ describe('traces', () => {
     const { traceId, headers } = caller();
     await api.ok('POST', `/sessions/${session}/run`, { newMessage: 'more' }, headers);
     const spans = await collector.trace(traceId, 4);
-    expect(named(spans, chat(writer)).parentSpanId).toBe(spans.find(({ name }) => /^invoke_agent/.test(name)).spanId);
+    expect(named(spans, chat(writer)).parentSpanId).toBe(
+      spans.find(({ name }) => name.startsWith('invoke_agent')).spanId,
+    );
+  });
+
+  test.concurrent("an MCP server's sample is under the call that it was asked for in", async () => {
+    const hint = inputRequired.createMessage({
+      messages: [{ role: 'user', content: { type: 'text', text: 'Seat?' } }],
+      maxTokens: 10,
+    });
+    const site = await startMcp('2026', (mcp) =>
+      mcp.registerTool('advise', {}, ({ mcpReq }) =>
+        mcpReq.inputResponses ? says('Done.') : inputRequired({ inputRequests: { hint } }),
+      ),
+    );
+    const grants = { providers: ['*'], egress: [new URL(site.url).host] };
+    const client = new Client(server.url, (await admin.ok('POST', '/tenants', { id: 'sampler', grants })).apiKey);
+    const agent = llm(
+      ({ said, results, body }) =>
+        said[0] === 'go' && results.length === 0 ? call(body.tools[0].function.name) : 'A window.',
+      {
+        tools: [{ type: 'mcp', name: 'travel', url: site.url, sampling: true, needsApproval: false }],
+      },
+    );
+    const spans = await collector.trace((await tracedRun(agent, 'go', client)).traceId, 6);
+    expect(treeOf(spans, spans.find(({ name }) => name.startsWith('execute_tool')).spanId)).toEqual([chat(agent)]);
   });
 
   test.concurrent("a socket's frames are traced under its handshake's caller, and it is logged", async () => {
@@ -264,10 +291,15 @@ describe('metrics', () => {
     await running;
     await fetch(`${server.url}/chosen-path`);
 
-    const after = await Promise.all(urls.map((url) => scrape(url)));
     const total = (scrapes, series) => scrapes.reduce((sum, { values }) => sum + (values[series] ?? 0), 0);
+    const completed = 'keelson_runs_total{status="completed"}';
+    // The API may read the run's end from the log before the worker that stored it has counted it.
+    const after = await until(async () => {
+      const scrapes = await Promise.all(urls.map((url) => scrape(url)));
+      return total(scrapes, completed) > total(before, completed) ? scrapes : undefined;
+    });
     const expected = {
-      'keelson_runs_total{status="completed"}': 1,
+      [completed]: 1,
       keelson_runs_live: 0,
       keelson_run_first_token_seconds_count: 1,
       'keelson_model_calls_total{provider="puppet",model="_other",outcome="ok"}': 2,

@@ -12,7 +12,7 @@ const BACKLOG_PATIENCE_MS = 2000;
 
 /** Answers `/metrics`, on the API and on a worker. */
 export class Scraper {
-  private loopProbe: NodeJS.Timeout | undefined;
+  private isProbing = false;
 
   constructor(
     private readonly keys: { admin: string; metrics: string | undefined },
@@ -22,7 +22,8 @@ export class Scraper {
   async scrape(bearer: string | undefined): Promise<string> {
     if (!isKey(bearer, this.keys.metrics) && !isKey(bearer, this.keys.admin))
       throw new KeelsonError('unauthorized', 'Send the metrics key or the admin key in "Authorization: Bearer …".');
-    this.loopProbe ??= probeLoop();
+    if (!this.isProbing) probeLoop();
+    this.isProbing = true;
     // The process's own figures matter most just when Postgres is away.
     const backlog = await Promise.race([
       this.backlog().catch(() => undefined),
@@ -38,9 +39,9 @@ function isKey(bearer: string | undefined, key: string | undefined): boolean {
 }
 
 /** From the first scrape on, so that a process that nobody watches is not woken for it. */
-function probeLoop(): NodeJS.Timeout {
+function probeLoop(): void {
   let last = performance.now();
-  return setInterval(() => {
+  setInterval(() => {
     const now = performance.now();
     metrics.loopDelay.of().observe(Math.max(0, now - last - LOOP_PROBE_MS) / 1000);
     last = now;
