@@ -7,9 +7,10 @@ import { deltaOf, EMPTY_CONVERSATION, fold, KeelsonClient, NetworkError } from '
 import { typesOf, until } from './support/client.ts';
 import { startCuttingProxy } from './support/cutting-proxy.ts';
 import { call, calling, gate } from './support/puppets.ts';
+import { query as sql } from './support/services.ts';
 import { startWorld } from './support/world.ts';
 
-const { server, api, llm, tool, tenant } = await startWorld();
+const { server, api, llm, tool, tenant, databaseUrl } = await startWorld();
 const proxy = await startCuttingProxy(server.url);
 afterAll(() => proxy.stop());
 
@@ -190,6 +191,19 @@ test('sessions are searched and runs are listed, newest first, and a user sees o
   await expect(bob.runs.list({ userId: 'ann' })).rejects.toMatchObject({ code: 'forbidden' });
 });
 
+test('5,000 events come in one page', async () => {
+  const session = await api.session(llm(() => 'ok'));
+  await sql(
+    databaseUrl,
+    `WITH head AS (
+       UPDATE session_heads SET seq = 5001 WHERE session_key = (SELECT key FROM sessions WHERE id = $1) RETURNING *)
+     INSERT INTO events SELECT tenant, session_key, generate_series(1, seq), $2 FROM head`,
+    [session, JSON.stringify({ type: 'state', author: 'user', runId: '', time: 1 })],
+  );
+  const { items, nextCursor } = await client.sessions.events(session);
+  expect([items.length, items.at(-1)!.seq, nextCursor]).toEqual([5000, 5000, '5000']);
+});
+
 test('an artifact keeps its bytes and its type, and a write whose reply is lost is not repeated', async () => {
   const session = await api.session(llm(() => 'ok'));
   const content = new Blob([Uint8Array.of(0, 255, 128)], { type: 'image/png' });
@@ -220,14 +234,17 @@ test('each route has a method, and each method a route', async () => {
       return Response.json({ code: 'recorded', error: '' }, { status: 400 });
     },
   });
-  for (const resource of [recording, ...Object.values<any>(recording)]) {
+  async function callAll(resource: any): Promise<void> {
     for (let kind = Object.getPrototypeOf(resource); kind !== Object.prototype; kind = Object.getPrototypeOf(kind)) {
       for (const name of Object.getOwnPropertyNames(kind).filter((key) => key !== 'constructor')) {
         const result = name === 'resume' ? resource.resume('x', []) : resource[name]('x', 'x', 'x');
-        await expect(result.next?.() ?? result).rejects.toMatchObject({ code: 'recorded' });
+        const request = result.next?.() ?? result;
+        // What is no request is a further resource, such as a tenant's keys.
+        await (request.then ? expect(request).rejects.toMatchObject({ code: 'recorded' }) : callAll(result));
       }
     }
   }
+  for (const resource of [recording, ...Object.values(recording)]) await callAll(resource);
   expect([...sent].toSorted()).toEqual(routes.toSorted());
   expect(Object.keys(recording).length).toBeGreaterThanOrEqual(readdirSync('libs/client/resources').length);
 });
