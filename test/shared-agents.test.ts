@@ -194,6 +194,8 @@ describe('saving', () => {
       { items: [] },
     ]);
     await api.agent(keyed('one'), 'draft');
+    const { items: audited } = await api.ok('GET', '/audit');
+    expect(audited.filter(({ target }) => target === 'agents/draft')).toHaveLength(1);
     expect(await dry(keyed('one'))).toEqual({ name: 'draft', version: 1, changed: false, faults: [] });
     expect((await dry(keyed('two'))).changed).toBe(true);
   });

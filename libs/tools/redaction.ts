@@ -1,5 +1,5 @@
 import { type AgentContext, type Auth, type CodeAgent, KeelsonError, type Tool, type ToolContext } from '#core';
-import { Redactor } from './redactor.ts';
+import { Redactor } from '#platform/redactor';
 
 /** The credentials that were read for a run. Each run has an `Auth` of its own, and these are forgotten with it. */
 const used = new WeakMap<Auth, { credentials: Set<string>; redactor?: Redactor }>();

@@ -3,7 +3,11 @@ const MARK = '[redacted]';
 const MIN_SECRET_CHARS = 8;
 /** Comparisons for each character. Only a text that was made to resemble a secret over and over needs more. */
 const EFFORT = 16;
+const SPARE_EFFORT = 65_536;
 const FILTER_BITS = 12;
+/** A secret has dozens of forms, so past this many characters of secrets, the rest are sought only as they are. */
+const MAX_ENCODED_CHARS = 131_072;
+const MIN_COST_CHARS = 256;
 
 /** Strikes secrets, in the forms in which servers repeat them, from text. It takes time linear in the text. */
 export class Redactor {
@@ -11,10 +15,15 @@ export class Redactor {
   readonly #forms = new Map<number, string[]>();
   readonly #filter = new Uint8Array(2 ** FILTER_BITS);
   readonly #openings = new Set<string>();
+  #effort = 0;
 
   constructor(secrets: Iterable<string>) {
-    const long = [...secrets].filter((secret) => secret.length >= MIN_SECRET_CHARS);
-    for (const form of [...new Set(long.flatMap(formsOf))].toSorted((a, b) => b.length - a.length)) {
+    const long = [...new Set(secrets)].filter((secret) => secret.length >= MIN_SECRET_CHARS);
+    let room = MAX_ENCODED_CHARS;
+    const forms = long.flatMap((secret) =>
+      (room -= Math.max(secret.length, MIN_COST_CHARS)) < 0 ? secret : formsOf(secret),
+    );
+    for (const form of [...new Set(forms)].toSorted((a, b) => b.length - a.length)) {
       let hash = 0;
       for (let i = 0; i < MIN_SECRET_CHARS; i++) {
         hash = roll(hash, form.charCodeAt(i));
@@ -26,29 +35,34 @@ export class Redactor {
   }
 
   text(text: string): string {
-    return this.#scan(text, false).clean;
+    return this.json(text);
   }
 
   /** Every string, key and number of a JSON value. */
   json<Value>(value: Value): Value {
-    if (this.#forms.size === 0) return value;
-    if (typeof value === 'string') return this.text(value) as Value;
-    if (typeof value === 'number') return this.text(String(value)) === MARK ? (MARK as Value) : value;
-    if (typeof value !== 'object' || value === null) return value;
-    if (Array.isArray(value)) return value.map((item: unknown) => this.json(item)) as Value;
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.text(key), this.json(item)])) as Value;
+    this.#effort = SPARE_EFFORT;
+    return this.#forms.size === 0 ? value : (this.#walk(value) as Value);
   }
 
   /** For text that comes in pieces. `held` may be the start of a secret, and belongs in front of the next piece. */
   piece(text: string): { clean: string; held: string } {
+    this.#effort = SPARE_EFFORT;
     return this.#scan(text, true);
+  }
+
+  #walk(value: unknown): unknown {
+    if (typeof value === 'string') return this.#scan(value, false).clean;
+    if (typeof value === 'number') return this.#walk(String(value)) === MARK ? MARK : value;
+    if (typeof value !== 'object' || value === null) return value;
+    if (Array.isArray(value)) return value.map((item: unknown) => this.#walk(item));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.#walk(key), this.#walk(item)]));
   }
 
   #scan(text: string, goesOn: boolean): { clean: string; held: string } {
     if (this.#forms.size === 0) return { clean: text, held: '' };
     let clean = '';
     let done = 0;
-    let effort = EFFORT * text.length + 65_536;
+    this.#effort += EFFORT * text.length;
     const holdFrom = (start: number): { clean: string; held: string } => ({
       clean: clean + text.slice(done, start),
       held: text.slice(start),
@@ -60,7 +74,7 @@ export class Redactor {
       for (const form of this.#forms.get(hash) ?? []) {
         let same = 0;
         while (same < form.length && form.charCodeAt(same) === text.charCodeAt(start + same)) same++;
-        if ((effort -= same + 1) < 0) return { clean: MARK, held: '' };
+        if ((this.#effort -= same + 1) < 0) return { clean: MARK, held: '' };
         if (same === form.length) {
           clean += text.slice(done, start) + MARK;
           done = start + same;
