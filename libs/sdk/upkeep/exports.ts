@@ -75,12 +75,13 @@ class Exporter {
     yield* this.records('secret', [`user_id = $2 AND ${IS_NAMED_SECRET}`, userId]);
     yield* this.records('schedule', own);
     yield* this.records('usage', own);
+    yield* this.records('audit', own);
   }
 
   async *tenant(): Lines {
     const { settings } = await this.parts.tenants.get(this.tenantId);
     yield JSON.stringify({ type: 'settings', settings });
-    for (const type of ['agent', 'provider', 'document', 'schedule', 'webhook', 'usage'] as const)
+    for (const type of ['agent', 'provider', 'document', 'schedule', 'webhook', 'usage', 'audit'] as const)
       yield* this.records(type);
     yield* this.records('secret', [IS_NAMED_SECRET]);
     for await (const { data, ...file } of this.rows.of<{ data: Buffer }>(SOURCES.skillFile)) {

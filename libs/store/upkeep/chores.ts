@@ -17,7 +17,7 @@ const SUBJECT = "tenant = $1 AND user_id = coalesce($2, '')";
 const RECORD = `
   WITH shut AS (UPDATE tenants SET suspended = true, settings = '{}' WHERE id = $1 AND $2::text IS NULL),
   no_keys AS (DELETE FROM api_keys WHERE tenant = $1 AND $2::text IS NULL),
-  asked AS (SELECT id FROM tenants WHERE id = $1),
+  asked AS (SELECT id FROM tenants WHERE id = $1 FOR KEY SHARE),
   recorded AS (INSERT INTO erasures (tenant, user_id) SELECT id, coalesce($2, '') FROM asked ON CONFLICT DO NOTHING)
   SELECT FROM asked`;
 
@@ -63,14 +63,14 @@ export class Chores {
       throw new KeelsonError('lease_lost', 'Another process has taken over this erasure.');
   }
 
-  /** A tenant takes the erasures of its users with it. */
-  async finish({ tenant, userId, token }: Erasure): Promise<void> {
-    await this.db.query(
-      `WITH held AS (SELECT user_id AS subject FROM erasures WHERE ${SUBJECT} AND token = $3 FOR UPDATE),
-       done AS (DELETE FROM erasures USING held WHERE tenant = $1 AND subject IN ('', user_id))
-       DELETE FROM tenants USING held WHERE id = $1 AND subject = ''`,
-      [tenant, userId, token],
-    );
+  /** A tenant takes its users' erasures with it. Its row goes first, so that none can be recorded for the next of its id. */
+  finish(erasure: Erasure): Promise<void> {
+    const { tenant, userId } = erasure;
+    return this.db.transaction(async (tx) => {
+      if (!userId) await tx.query('DELETE FROM tenants WHERE id = $1', [tenant]);
+      await this.renew(erasure, tx);
+      await tx.query('DELETE FROM erasures WHERE tenant = $1 AND user_id = coalesce($2, user_id)', [tenant, userId]);
+    });
   }
 
   /** Those with sessions past their retention, or with what a crash or an outage has left behind. */

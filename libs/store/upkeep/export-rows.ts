@@ -76,6 +76,13 @@ export const SOURCES = {
   },
   schedule: { table: 'schedules', key: ['name'], columns: `name, ${USER}, spec, paused`, json: ['spec'], bulk: 'spec' },
   webhook: { table: 'webhooks', key: ['name'], columns: 'name, url, events, agents, paused' },
+  audit: {
+    table: 'audit_entries',
+    key: ['id'],
+    columns: `id, ${time('created_at', 'time')}, actor_kind AS "actorKind", coalesce(actor_id, user_id) AS "actorId",
+      actor_name AS "actorName", action, target, done, details`,
+    json: ['details'],
+  },
   usage: {
     table: 'usage',
     key: ['user_id', 'day', 'agent', 'model'],
