@@ -9,7 +9,7 @@ const world = await startWorld({
   config: '[a2a]\nroot_tenant = "owner"\nroot_agent = "shopfront"',
   env: { LOG_LEVEL: 'debug' },
 });
-const { server, admin, llm } = world;
+const { server, admin } = world;
 const { host, peer } = await startPeers();
 const { document, operations } = await readReference(server.url);
 

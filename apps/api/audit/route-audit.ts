@@ -2,7 +2,7 @@ import { isJsonObject, type JsonObject } from '#core';
 import type { Deed, OpenEntry } from '#sdk/identity/audit';
 import type { Identity } from '#sdk/identity/identity';
 import type { Service } from '#sdk/service';
-import type { FastifyInstance, FastifyRequest } from 'fastify';
+import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import { hash } from 'node:crypto';
 import { API } from '../http/route.ts';
 
@@ -17,34 +17,45 @@ export class RouteAudit {
     fastify: FastifyInstance,
     private readonly service: Pick<Service, 'audit' | 'logger'>,
   ) {
-    fastify.addHook('onSend', (request, { statusCode }, payload, done) => {
-      const entry = this.entries.get(request);
-      if (!entry) return done();
-      void settle(entry, request, statusCode, payload)
-        .catch((err: unknown) => service.logger.warn({ err }, 'the outcome of an audit entry could not be stored'))
-        .finally(() => done());
+    fastify.addHook('onSend', (request, reply, payload, done) => {
+      if (this.entries.has(request)) void this.close(reply, payload).then(() => done());
+      else done();
     });
   }
 
-  async open(caller: Identity, request: FastifyRequest): Promise<void> {
+  async open(caller: Identity, reply: FastifyReply): Promise<void> {
+    const { request } = reply;
     // A change that has begun is answered, also if it ends its own key: the reply may hold the next one.
     if (request.method !== 'GET') request.cutOff = (): void => {};
     this.entries.set(request, await this.service.audit.open(caller, deedOf(request)));
+    // A route that writes its own stream passes no hook.
+    reply.raw.once('finish', () => void this.close(reply));
+  }
+
+  private async close({ request, statusCode }: FastifyReply, payload?: unknown): Promise<void> {
+    const entry = this.entries.get(request);
+    if (!entry) return;
+    this.entries.delete(request);
+    await settle(entry, request, statusCode, payload).catch((err: unknown) =>
+      this.service.logger.warn({ err }, 'the outcome of an audit entry could not be stored'),
+    );
   }
 }
 
 /** A refusal changed nothing. After a failure of ours, nobody knows. */
-async function settle(entry: OpenEntry, request: FastifyRequest, status: number, payload: unknown): Promise<void> {
-  if (status >= 500) return;
-  if (status >= 400) return void (await entry.withdraw());
+async function settle(entry: OpenEntry, request: FastifyRequest, status: number, payload: unknown): Promise<unknown> {
+  if (status >= 500) return undefined;
+  if (status >= 400) return entry.withdraw();
   const { action, target } = deedOf(request);
   const reply = objectIn(payload);
+  // Only a dry run succeeds with a list of faults, and it changes nothing either.
+  if (Array.isArray(reply['faults'])) return entry.withdraw();
   const details: JsonObject = {};
   for (const field of REPLY_FIELDS) if (reply[field] !== undefined) details[field] = reply[field];
   if (request.method === 'PATCH') details['fields'] = Object.keys(objectIn(request.body));
   // A POST to a collection is about what it made.
   const made = /^POST .*\/(tenants|keys)$/.test(action) && typeof reply['id'] === 'string' ? `/${reply['id']}` : '';
-  await entry.confirm({ action, target: target + made, details });
+  return entry.confirm({ action, target: target + made, details });
 }
 
 /** The target is built from the route, so that one thing has one path however its URL was spelled. */

@@ -1,5 +1,5 @@
 import type { CanActivate, ExecutionContext } from '@nestjs/common';
-import type { FastifyRequest } from 'fastify';
+import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import type { RouteAudit } from '../audit/route-audit.ts';
 import { readJson } from '../http/json-text.ts';
@@ -18,7 +18,8 @@ export class AccessGuard implements CanActivate {
   ) {}
 
   canActivate(context: ExecutionContext): boolean | Promise<boolean> {
-    const request = context.switchToHttp().getRequest<FastifyRequest>();
+    const reply = context.switchToHttp().getResponse<FastifyReply>();
+    const { request } = reply;
     const { identity, method } = request;
     const { spec } = request.routeOptions.config;
     if (!spec) return false;
@@ -26,7 +27,7 @@ export class AccessGuard implements CanActivate {
     const scopes = scopesFor(spec, method);
     if (!hasScope(identity, scopes))
       assertScope(identity, this.onlyReads(spec, request) ? [...scopes, 'read'] : scopes);
-    return identity && isAudited(spec, method) ? this.audit.open(identity, request).then(() => true) : true;
+    return identity && isAudited(spec, method) ? this.audit.open(identity, reply).then(() => true) : true;
   }
 
   private onlyReads({ readsIf }: RouteSpec, { body, params }: FastifyRequest): boolean {

@@ -6,8 +6,16 @@ import type { IncomingHttpHeaders } from 'node:http';
 import { API } from '../http/route.ts';
 
 const EXPOSED = [
-  ...['x-request-id', 'x-invocation-id', 'retry-after', 'www-authenticate', 'content-disposition', 'etag'],
-  ...['mcp-session-id', 'a2a-extensions', 'x-a2a-extensions', 'x-should-retry'],
+  'x-request-id',
+  'x-invocation-id',
+  'retry-after',
+  'www-authenticate',
+  'content-disposition',
+  'etag',
+  'mcp-session-id',
+  'a2a-extensions',
+  'x-a2a-extensions',
+  'x-should-retry',
 ].join(', ');
 
 /** Lets pages of other origins call the API, where the operator or the caller's tenant lists them. */

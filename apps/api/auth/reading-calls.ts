@@ -2,14 +2,31 @@ import { isJsonObject } from '#core';
 
 /** One POST to MCP or A2A may read or act. A method that is not listed here counts as acting. */
 const MCP = new Set([
-  ...['initialize', 'notifications/initialized', 'server/discover', 'ping', 'logging/setLevel', 'completion/complete'],
-  ...['tools/list', 'prompts/list', 'prompts/get', 'resources/list', 'resources/templates/list', 'resources/read'],
+  'initialize',
+  'notifications/initialized',
+  'server/discover',
+  'ping',
+  'logging/setLevel',
+  'completion/complete',
+  'tools/list',
+  'prompts/list',
+  'prompts/get',
+  'resources/list',
+  'resources/templates/list',
+  'resources/read',
 ]);
 const A2A = new Set([
-  ...['GetTask', 'ListTasks', 'SubscribeToTask', 'GetExtendedAgentCard'],
-  ...['GetTaskPushNotificationConfig', 'ListTaskPushNotificationConfigs'],
-  ...['tasks/get', 'tasks/resubscribe', 'agent/getAuthenticatedExtendedCard'],
-  ...['tasks/pushNotificationConfig/get', 'tasks/pushNotificationConfig/list'],
+  'GetTask',
+  'ListTasks',
+  'SubscribeToTask',
+  'GetExtendedAgentCard',
+  'GetTaskPushNotificationConfig',
+  'ListTaskPushNotificationConfigs',
+  'tasks/get',
+  'tasks/resubscribe',
+  'agent/getAuthenticatedExtendedCard',
+  'tasks/pushNotificationConfig/get',
+  'tasks/pushNotificationConfig/list',
 ]);
 
 export function readsMcp(body: unknown): boolean {

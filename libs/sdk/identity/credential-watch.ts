@@ -12,7 +12,7 @@ interface Watcher {
 /** Tells open replies and sockets that their credential has ended. One query serves them all, and none runs if there are none. */
 export class CredentialWatch {
   private readonly watchers = new Set<Watcher>();
-  private timer: NodeJS.Timeout | undefined;
+  private isScheduled = false;
 
   constructor(
     private readonly directory: CredentialDirectory,
@@ -28,12 +28,14 @@ export class CredentialWatch {
   }
 
   private schedule(): void {
-    this.timer ??= setTimeout(() => {
+    if (this.isScheduled) return;
+    this.isScheduled = true;
+    setTimeout(() => {
       void this.check()
         // Streams outlast an outage of the database, and are judged when it is back.
         .catch((err: unknown) => this.logger.debug({ err }, 'open credentials could not be checked'))
         .finally(() => {
-          this.timer = undefined;
+          this.isScheduled = false;
           if (this.watchers.size > 0) this.schedule();
         });
     }, CHECK_MS).unref();
