@@ -1,4 +1,5 @@
 import { isJsonObject, KeelsonError, messageOf } from '#core';
+import { Redactor } from '#platform/redactor';
 import { parseJson } from './json-text.ts';
 
 export type ResponseHeaders = Record<string, string | string[] | undefined>;
@@ -79,7 +80,7 @@ export function networkFailureOf(error: unknown): KeelsonError {
 
 /** Says who failed, and strikes keys, which some providers repeat in their errors. */
 export function attributed(error: unknown, source: string, secrets: readonly string[]): KeelsonError {
-  let message = messageOf(error);
+  let message = new Redactor(secrets).text(messageOf(error));
   for (const secret of secrets) {
     if (secret.length >= MIN_SECRET_LENGTH) message = message.replaceAll(secret, '[redacted]');
   }
