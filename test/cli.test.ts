@@ -4,6 +4,7 @@ import { readdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
+import { PassThrough } from 'node:stream';
 import { KeelsonClient } from '#client/client';
 import { applyAll } from '../apps/cli/apply/apply.ts';
 import { definitionFiles, readDefinitions } from '../apps/cli/apply/definitions.ts';
@@ -89,14 +90,13 @@ describe('chat with one prompt', () => {
 describe('a turn at the keyboard', () => {
   async function play(definition: object, ...typed: (string | Reply)[]) {
     const session = await api.session(definition);
-    let shown = '';
-    const screen = { write: (text: string) => (shown += text) } as unknown as NodeJS.WriteStream;
+    const screen = new PassThrough() as PassThrough & NodeJS.WriteStream;
     const ask = () =>
       Promise.resolve(typed.shift()!).then((reply) => (typeof reply === 'string' ? { text: reply } : reply));
     const turn = new Turn(client, new Transcript({ speech: screen, notes: screen }), { ask } as unknown as Keyboard);
     const run = await turn.play((signal) => client.runs.start(session, { newMessage: 'go' }, { signal }));
     expect(typed).toEqual([]);
-    return { run, shown };
+    return run;
   }
   const inputSchema = { type: 'object', properties: { amount: { type: 'number' } } };
   const refunding = () => {
@@ -112,14 +112,14 @@ describe('a turn at the keyboard', () => {
 
   test.concurrent("gives the model a denial's reason, and a question's answer", async () => {
     const { refund, agent } = refunding();
-    expect((await play(agent, 'd', 'too much')).run?.output).toContain('too much');
+    expect((await play(agent, 'd', 'too much'))?.output).toContain('too much');
     expect(refund.calls).toEqual([]);
     const asking = llm(calling(call('ask_user', { question: 'Code?' })), { tools: ['ask_user'] });
-    expect((await play(asking, '007')).run?.output).toBe('got {"answer":"007"}');
+    expect((await play(asking, '007'))?.output).toBe('got {"answer":"007"}');
   });
 
   test.concurrent('is cancelled by Ctrl-C at an approval', async () => {
-    expect((await play(refunding().agent, { key: 'interrupt' })).run?.status).toBe('cancelled');
+    expect((await play(refunding().agent, { key: 'interrupt' }))?.status).toBe('cancelled');
   });
 
   test.concurrent('keeps the words of parallel agents apart', async () => {
@@ -128,15 +128,14 @@ describe('a turn at the keyboard', () => {
       type: 'parallel',
       agents: [llm(() => ['one ', first, 'two'], { name: 'a' }), llm(() => ['uno ', second, 'dos'], { name: 'b' })],
     });
-    let shown = '';
-    const screen = { write: (text: string) => (shown += text) } as unknown as NodeJS.WriteStream;
+    const screen = new PassThrough() as PassThrough & NodeJS.WriteStream;
     const transcript = new Transcript({ speech: screen, notes: screen });
     let deltas = 0;
     for await (const event of await client.runs.start(session, { newMessage: 'go' })) {
       transcript.show(event);
       if (event.type === 'delta' && ++deltas === 2) [first, second].forEach((waiting) => waiting.open());
     }
-    expect(['[a]\none two\n[b]\nuno dos\n', '[b]\nuno dos\n[a]\none two\n']).toContain(shown);
+    expect(['[a]\none two\n[b]\nuno dos\n', '[b]\nuno dos\n[a]\none two\n']).toContain(String(screen.read()));
   });
 });
 

@@ -54,7 +54,7 @@ export async function localTenantClient({ url, adminKey }: LocalServer, dataDir:
   const file = join(await privateFolder(dataDir, 'keys'), 'command_line_key');
   try {
     const client = new KeelsonClient({ url, apiKey: await readFile(file, 'utf8') });
-    await client.me();
+    await client.keys.list({ limit: 1 });
     return client;
   } catch (error) {
     if (!['ENOENT', 'unauthorized'].includes((error as { code: string }).code)) throw error;
