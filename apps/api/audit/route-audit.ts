@@ -48,8 +48,8 @@ async function settle(entry: OpenEntry, request: FastifyRequest, status: number,
   if (status >= 400) return entry.withdraw();
   const { action, target } = deedOf(request);
   const reply = objectIn(payload);
-  // Only a dry run succeeds with a list of faults, and it changes nothing either.
-  if (Array.isArray(reply['faults'])) return entry.withdraw();
+  // Nor did a dry run. Both sides must show it, since a route may ignore a query that it does not know.
+  if ('dryRun' in (request.query as object) && Array.isArray(reply['faults'])) return entry.withdraw();
   const details: JsonObject = {};
   for (const field of REPLY_FIELDS) if (reply[field] !== undefined) details[field] = reply[field];
   if (request.method === 'PATCH') details['fields'] = Object.keys(objectIn(request.body));
