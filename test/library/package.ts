@@ -36,6 +36,8 @@ const packages = [`./${tarball}`, `zod@${dependencies.zod}`, `@types/node@${devD
 run('npm', ['install', '--ignore-scripts', '--no-audit', '--no-fund', '--prefer-offline', ...packages]);
 run(process.execPath, [resolve('node_modules/typescript7/bin/tsc')], { stdio: 'inherit' });
 
+assert(existsSync(join(project, 'node_modules/keelson/dist/console/index.html')), 'The package has no console.');
+
 // With no provider's key, the scripted demo answers.
 const output = run(process.execPath, ['example.js'], { env: { HOME: project } });
 assert.match(output, /scripted demo/);
