@@ -13,7 +13,7 @@ import { scratchFolder } from './support/processes.ts';
 import { call, calling, gate } from './support/puppets.ts';
 import { furnish } from './support/route-walk.ts';
 import { startS3 } from './support/s3-server.ts';
-import { query, redisUrl } from './support/services.ts';
+import { createEmptyDatabase, query, redisUrl, startPgBouncer } from './support/services.ts';
 import { tracesOf } from './support/traces.ts';
 import { startWorld } from './support/world.ts';
 
@@ -174,7 +174,9 @@ describe('erasure', () => {
     await blocker.connect();
     await blocker.query("BEGIN; SELECT FROM events WHERE tenant = 'crashed' FOR UPDATE");
     await admin.on(victim).ok('DELETE', '/tenants/crashed?wait=0');
-    await until(async () => (await sql("SELECT FROM sessions WHERE tenant = 'crashed'")).length === 0);
+    const waiting = `SELECT FROM pg_stat_activity
+      WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%DELETE FROM "events"%'`;
+    await until(async () => (await sql(waiting)).length > 0);
     await victim.kill();
     expect(await traces('crashed')).toEqual(expect.arrayContaining(['erasures', 'events', 'agents']));
     await blocker.end();
@@ -189,6 +191,8 @@ describe('erasure', () => {
     const far = await startWorld({
       config: `${LEASE}[artifacts.s3]\n${table.join('')}`,
       redisUrl: url,
+      // With Redis, a pooler needs no direct_url.
+      databaseUrl: (await startPgBouncer(await createEmptyDatabase())).url,
       args: ['serve', '--no-worker'],
     });
     const session = await far.api.session(

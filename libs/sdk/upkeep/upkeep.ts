@@ -89,7 +89,8 @@ export class Upkeep {
       this.claimSoon();
     };
     // A lost lease is noticed by the next batch.
-    const heartbeat = setInterval(() => void chores.renew(erasure).catch(() => {}), this.renewalMs);
+    const heartbeat = new Ticker('renewing an erasure', () => chores.renew(erasure).catch(() => {}), parts.logger);
+    heartbeat.start(this.renewalMs);
     try {
       await pass();
       await sleep(this.renewalMs + CACHES_MS, undefined, { signal });
@@ -99,7 +100,7 @@ export class Upkeep {
     } catch (err) {
       if (!signal.aborted) parts.logger.warn({ tenant, err }, 'an erasure was interrupted, and will be tried again');
     } finally {
-      clearInterval(heartbeat);
+      await heartbeat.stop();
     }
   }
 
