@@ -65,7 +65,7 @@ test('a credential is sent to its server, and appears in no reply, event, log li
     }
     if (mood === 'bad' && kind === 'a2a')
       return reply(200, { jsonrpc: '2.0', id: JSON.parse(body).id, error: { code: -32_602, message: quote } });
-    if (mood === 'bad') return reply(400, { error: { message: quote }, error_description: quote });
+    if (mood === 'bad') return reply(400, { error: { message: echo }, error_description: echo });
     if (kind === 'spec') return reply(200, documentOf(paths));
     if (kind === 'token') return reply(200, { access_token: secret('access'), token_type: 'Bearer' });
     if (kind === 'model')

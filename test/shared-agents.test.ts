@@ -51,8 +51,14 @@ describe('a shared agent', () => {
       expect(crm.calls.at(-1)!.headers).toMatchObject({ 'x-token': `token-${word}`, 'x-key': 'the-operators-key' });
       expect(definition.prompts.at(-1)!.system).not.toContain('parcel');
       expect(await api.ok('GET', `/agents/${name}`)).toEqual({
-        ...{ name, version: 1, type: 'llm', description: 'Helps.', shared: true, endUsers: false },
-        ...{ createdAt: expect.any(Number), secrets: [{ secret: 'crm' }] },
+        name,
+        version: 1,
+        type: 'llm',
+        description: 'Helps.',
+        shared: true,
+        endUsers: false,
+        createdAt: expect.any(Number),
+        secrets: [{ secret: 'crm' }],
       });
       expect((await api.send('GET', `/agents/${name}/versions/1`)).status).toBe(404);
       expect((await api.send('DELETE', `/agents/${name}`)).status).toBe(404);

@@ -34,7 +34,7 @@ test('strikes keys and numbers too, and leaves short secrets and near misses alo
   });
 });
 
-test('a text comes out the same however it is cut into pieces', () => {
+test('a text comes out the same however it is cut into pieces', async () => {
   const word = fc.constantFrom(SECRET, SECRET.slice(0, 5), SECRET.slice(0, 12), 's', ' ');
   const property = fc.property(fc.array(word), fc.integer({ min: 1, max: 30 }), (words, size) => {
     const text = words.join('');
@@ -45,7 +45,7 @@ test('a text comes out the same however it is cut into pieces', () => {
     }
     expect(said + redactor.text(held)).toBe(text.replaceAll(SECRET, '[redacted]'));
   });
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
 test('a text that was made to slow the search is struck whole', () => {

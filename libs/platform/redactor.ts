@@ -1,13 +1,13 @@
 const MARK = '[redacted]';
 /** Shorter texts would blot out ordinary words. It is also the width of the window that the search rolls. */
-const MIN_SECRET_CHARS = 8;
+export const MIN_SECRET_CHARS = 8;
 /** Comparisons for each character. Only a text that was made to resemble a secret over and over needs more. */
 const EFFORT = 16;
 const SPARE_EFFORT = 65_536;
 const FILTER_BITS = 12;
 /** A secret has dozens of forms, so past this many characters of secrets, the rest are sought only as they are. */
-const MAX_ENCODED_CHARS = 131_072;
-const MIN_COST_CHARS = 256;
+const MAX_ENCODED_CHARS = 128_000;
+const MIN_COST_CHARS = 250;
 
 /** Strikes secrets, in the forms in which servers repeat them, from text. It takes time linear in the text. */
 export class Redactor {

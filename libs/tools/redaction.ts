@@ -1,5 +1,5 @@
 import { type AgentContext, type Auth, type CodeAgent, KeelsonError, type Tool, type ToolContext } from '#core';
-import { Redactor } from '#platform/redactor';
+import { MIN_SECRET_CHARS, Redactor } from '#platform/redactor';
 
 /** The credentials that were read for a run. Each run has an `Auth` of its own, and these are forgotten with it. */
 const used = new WeakMap<Auth, { credentials: Set<string>; redactor?: Redactor }>();
@@ -37,7 +37,9 @@ function secretsIn(credential = ''): string[] {
   const [, scheme, token = ''] = /^(\w+) +(\S+)$/.exec(whole) ?? [];
   const pair = scheme?.toLowerCase() === 'basic' ? Buffer.from(token, 'base64').toString() : '';
   const cookies = /^[\w.-]+=[^=]/.test(whole) ? whole.split(';').map((part) => part.slice(part.indexOf('=') + 1)) : [];
-  return [whole, token, pair.slice(pair.indexOf(':') + 1), ...cookies];
+  // A scheme's name helps whoever reads the error. It goes only with a token that is too short to be struck alone.
+  const keepsScheme = /^(bearer|basic)$/i.test(scheme ?? '') && token.length >= MIN_SECRET_CHARS;
+  return [keepsScheme ? '' : whole, token, pair.slice(pair.indexOf(':') + 1), ...cookies];
 }
 
 async function cleanly<Result>(auth: Auth, work: () => Result): Promise<Awaited<Result>> {
