@@ -23,7 +23,7 @@ function button(page: Page, name: string) {
   return page.getByRole('button', { name, exact: true });
 }
 
-await test('an answer streams in as Markdown, after a tool call with its arguments and result', async (t) => {
+void test('an answer streams in as Markdown, after a tool call with its arguments and result', async (t) => {
   const rest = gate();
   const mind = llm(
     ({ results }) =>
@@ -46,7 +46,7 @@ await test('an answer streams in as Markdown, after a tool call with its argumen
   await assertShown(page.locator('pre'), '42');
 });
 
-await test('a reload in mid-answer shows the text so far, and carries on', async (t) => {
+void test('a reload in mid-answer shows the text so far, and carries on', async (t) => {
   const [second, third] = [gate(), gate()];
   const mind = llm(() => ['One ', second, 'two ', third, 'three.']);
   const { page, answer } = await playground(t, mind);
@@ -62,7 +62,7 @@ await test('a reload in mid-answer shows the text so far, and carries on', async
   assert.equal(mind.prompts.length, 1);
 });
 
-await test('stop cuts the model off and keeps what was shown', async (t) => {
+void test('stop cuts the model off and keeps what was shown', async (t) => {
   const mind = llm(({ said }) => (said.length === 1 ? ['Once upon', gate()] : 'Again'));
   const { page, answer } = await playground(t, mind);
   await say(page, 'A story');
@@ -76,11 +76,15 @@ await test('stop cuts the model off and keeps what was shown', async (t) => {
   await assertShown(answer, 'Again');
 });
 
-await test('an approval runs the tool with the arguments as edited, once they are valid', async (t) => {
+void test('an approval runs the tool with the arguments as edited, once they are valid', async (t) => {
   const inputSchema = { type: 'object', properties: { amount: { type: 'number' } } };
   const refund = tool('refund', { needsApproval: true, inputSchema }, ({ amount }) => ({ refunded: amount }));
-  const { page, answer } = await playground(t, llm(calling(call('refund', { amount: 500 })), { tools: [refund] }));
+  const { page, answer } = await playground(
+    t,
+    llm(calling(call('refund', { amount: 500, to: '\u202Enna' })), { tools: [refund] }),
+  );
   await say(page, 'Refund me');
+  assert.match(await page.getByRole('textbox', { name: 'Arguments' }).inputValue(), /"to": "\\u202enna"/);
   for (const [args, complaint] of [
     ['{"amount": ', 'not JSON'],
     ['{"amount": "all"}', 'amount'],
@@ -91,7 +95,7 @@ await test('an approval runs the tool with the arguments as edited, once they ar
   }
   await page.getByRole('textbox', { name: 'Arguments' }).fill('{"amount": 50}');
   await button(page, 'Approve').click();
-  await assertShown(answer, 'got {"refunded":50}');
+  await assertShown(answer, '"result":{"refunded":50}');
   await assertShown(page.getByText('Approved with changes'));
   assert.deepEqual(
     refund.calls.map(({ args }) => args),
@@ -99,7 +103,7 @@ await test('an approval runs the tool with the arguments as edited, once they ar
   );
 });
 
-await test('hostile markup stays text, from the user, the model and a tool', async (t) => {
+void test('hostile markup stays text, from the user, the model and a tool', async (t) => {
   // Port 9 of this machine is another origin, and one that Chromium never connects to.
   const html =
     '<script>window.hacked=1</script><img src="http://127.0.0.1:9/a" onerror="window.hacked=1"><style>*{display:none}</style>';
@@ -127,7 +131,39 @@ await test('hostile markup stays text, from the user, the model and a tool', asy
   for (const anchor of anchors) assert.match((await anchor.getAttribute('rel'))!, /noopener noreferrer/);
 });
 
-await test('an attachment reaches the model, and can be downloaded again', async (t) => {
+void test('Markdown that would stall the parser is shown as written', async (t) => {
+  const { page, answer } = await playground(
+    t,
+    llm(() => `**bold** ${'*a_ '.repeat(10_000)}`),
+  );
+  await say(page, 'Repeat after me');
+  await assertShown(answer, '**bold** *a_');
+});
+
+void test('a message that is sent during an answer waits its turn, and one that is refused is kept', async (t) => {
+  const rest = gate();
+  const { page, answer } = await playground(
+    t,
+    llm(({ said }) => (said.length === 1 ? ['First', rest] : `Then ${said[1]}`)),
+  );
+  const box = page.getByRole('textbox', { name: 'Message' });
+  await say(page, 'one');
+  await assertShown(answer, 'First');
+  await say(page, 'two');
+  await assertShown(page.getByText('Queued: two'));
+  rest.open();
+  await assertShown(answer, 'Then two');
+  await assertGone(page.getByText('Queued: two'));
+
+  await page
+    .locator('input[type=file]')
+    .setInputFiles({ name: 'tool-result-1', mimeType: 'text/plain', buffer: Buffer.from('x') });
+  await say(page, 'three');
+  await assertShown(page.getByRole('alert'), 'reserved');
+  assert.equal(await box.inputValue(), 'three');
+});
+
+void test('an attachment reaches the model, and can be downloaded again', async (t) => {
   const mind = llm(() => 'Read it');
   const { page, answer } = await playground(t, mind);
   await page
@@ -140,7 +176,7 @@ await test('an attachment reaches the model, and can be downloaded again', async
   assert.equal(download.suggestedFilename(), 'my notes.txt');
 });
 
-await test('a surface is drawn, and its action brings the model what was typed', async (t) => {
+void test('a surface is drawn, and its action brings the model what was typed', async (t) => {
   const components = [
     { id: 'root', component: 'Column', children: ['photo', 'name', 'book'] },
     { id: 'photo', component: 'Image', url: 'http://127.0.0.1:9/table.png', description: 'The table' },

@@ -6,7 +6,7 @@ import { assertGone, assertShown, startStage } from './stage.ts';
 
 const { llm, tool, tenant, open } = await startStage({ config: '[prices."puppet/*"]\ninput = 1000\noutput = 2000' });
 
-await test('the inbox counts what waits in all sessions, and takes the answers', async (t) => {
+void test('the inbox counts what waits in all sessions, and takes the answers', async (t) => {
   const api = await tenant();
   const properties = {
     city: { type: 'string' },
@@ -47,7 +47,7 @@ await test('the inbox counts what waits in all sessions, and takes the answers',
   await assertShown(page.getByText('Nothing is waiting'));
 });
 
-await test('a session is found by its words, and shows its timeline and state', async (t) => {
+void test('a session is found by its words, and shows its timeline and state', async (t) => {
   const api = await tenant();
   const counter = llm(calling(call('calculator', { expression: '1 + 1' })), { name: 'counter', tools: ['calculator'] });
   const teller = llm(() => 'Two', { name: 'teller', outputKey: 'verdict' });
@@ -71,20 +71,20 @@ await test('a session is found by its words, and shows its timeline and state', 
       .replaceAll(/\s+/g, ' '),
   );
   assert.deepEqual(withoutTimes, [
-    'Count the herring 45 $0.06',
-    'counter 30 $0.04',
-    'model 15 $0.02',
+    'Count the herring 45 $0.060',
+    'counter 30 $0.040',
+    'model 15 $0.020',
     'calculator',
-    'model 15 $0.02',
-    'teller 15 $0.02',
-    'model 15 $0.02',
+    'model 15 $0.020',
+    'teller 15 $0.020',
+    'model 15 $0.020',
   ]);
 
   await page.keyboard.press('ArrowRight');
   await assertShown(page.locator('.field'), /verdict\s*Two/);
 });
 
-await test('a fork has the conversation up to its message, and goes on from there', async (t) => {
+void test('a fork has the conversation up to its message, and goes on from there', async (t) => {
   const api = await tenant();
   const mind = llm(({ said }) => `Heard ${said.join('+')}`);
   const session = await api.session(mind);
@@ -104,7 +104,7 @@ await test('a fork has the conversation up to its message, and goes on from ther
   assert.equal((await api.ok('GET', '/sessions')).items.length, 2);
 });
 
-await test('a long session opens at its end, with only the rows in sight, on a narrow screen too', async (t) => {
+void test('a long session opens at its end, with only the rows in sight, on a narrow screen too', async (t) => {
   const api = await tenant();
   const session = await api.session(llm(({ said }) => `Answer ${said.length}: ${'long'.repeat(said.length * 3)}`));
   for (let turn = 0; turn < 60; turn++) await api.run(session);

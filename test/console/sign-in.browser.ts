@@ -10,7 +10,7 @@ function navigation(page: Page) {
   return page.getByRole('navigation', { name: 'Main' });
 }
 
-await test('the link that the server prints signs in once, and leaves the address', async (t) => {
+void test('the link that the server prints signs in once, and leaves the address', async (t) => {
   const [link] = await until(() => /http\S+#sign-in=[\w-]+/.exec(server.output()));
   const page = await visit(t, link);
   await assertShown(page.getByRole('heading', { name: 'Talk to assistant' }));
@@ -28,7 +28,7 @@ await test('the link that the server prints signs in once, and leaves the addres
   await assertShown(secondTab.getByLabel('Key or token'));
 });
 
-await test('a wrong key is refused, and a right one leads to the page that was asked for', async (t) => {
+void test('a wrong key is refused, and a right one leads to the page that was asked for', async (t) => {
   const api = await tenant();
   const sessionId = 'a/b %2F c?d#é.js';
   await api.session(
@@ -50,7 +50,7 @@ await test('a wrong key is refused, and a right one leads to the page that was a
   assert.equal(await page.evaluate('localStorage.length'), 0);
 });
 
-await test('the navigation has only what a credential can use', async (t) => {
+void test('the navigation has only what a credential can use', async (t) => {
   const api = await tenant();
   const entriesOf = async (as: { key: string }) =>
     navigation(await open(t, as))
@@ -70,7 +70,7 @@ await test('the navigation has only what a credential can use', async (t) => {
   assert(!operator.includes('Sessions') && !operator.includes('Playground'), operator.join());
 });
 
-await test('a key that is revoked leads back to sign-in', async (t) => {
+void test('a key that is revoked leads back to sign-in', async (t) => {
   const api = await tenant();
   const { id, apiKey } = await api.ok('POST', '/keys', {});
   const page = await open(t, { key: apiKey }, '/inbox');
@@ -81,7 +81,7 @@ await test('a key that is revoked leads back to sign-in', async (t) => {
   assert.equal(await page.evaluate('sessionStorage.length'), 0);
 });
 
-await test('the page is never cached or framed, its files are cached for good, and other paths stay 404', async () => {
+void test('the page is never cached or framed, its files are cached for good, and other paths stay 404', async () => {
   const html = { headers: { accept: 'text/html' } };
   const page = await fetch(`${server.url}/sessions/x`, html);
   assert.equal(page.headers.get('cache-control'), 'no-store');

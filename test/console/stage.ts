@@ -7,7 +7,7 @@ import { Client } from '../support/client.ts';
 import { startPuppets } from '../support/puppets.ts';
 import { type KeelsonOptions, startKeelson } from '../support/server.ts';
 
-/** A real server on its own Postgres, puppets and Chromium. They end with the test file. */
+/** A real server on its own Postgres, puppets and Chromium. They end when no test is left, so write `void test`, not `await test`. */
 export async function startStage(options: KeelsonOptions = {}) {
   const puppets = await startPuppets();
   const [server, browser] = await Promise.all([

@@ -1,3 +1,5 @@
+import '@fontsource-variable/inter/wght.css';
+import '@fontsource-variable/jetbrains-mono/wght.css';
 import './design/design.css';
 import { StrictMode } from 'react';
 import { createRoot } from 'react-dom/client';

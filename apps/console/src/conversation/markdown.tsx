@@ -6,8 +6,9 @@ import { Code } from '../design/code.tsx';
 import { Boundary } from '../shell/boundary.tsx';
 import './markdown.css';
 
-/** Some texts take the parser time that grows with the square of their length, so longer ones are shown as written. */
-const MAX_PARSED_CHARS = 50_000;
+const MAX_PARSED_CHARS = 100_000;
+const MAX_PAIRS_OF_MARKS = 4_000_000;
+const MARK = /[*_~`[\]>]|[-+.)]\s/g;
 const PLUGINS = [remarkGfm];
 
 /** A link that a model or a tool wrote. It works only if it leads to the web or to mail, and it shows where. */
@@ -59,12 +60,19 @@ const COMPONENTS: Components = {
   },
 };
 
+/** The parser's time grows with the square of the marks in a paragraph: a few thousand hold the page for a second. */
+function isTooHard(text: string): boolean {
+  if (text.length > MAX_PARSED_CHARS) return true;
+  const pairs = text.split(/\n\r?\n/).reduce((sum, block) => sum + (block.match(MARK)?.length ?? 0) ** 2, 0);
+  return pairs > MAX_PAIRS_OF_MARKS;
+}
+
 /** HTML in the text is shown as text. */
 export const Markdown = memo(({ text }: { text: string }): ReactNode => {
   const plain = <p className="verbatim">{text}</p>;
   return (
     <div className="markdown">
-      {text.length > MAX_PARSED_CHARS ? (
+      {isTooHard(text) ? (
         plain
       ) : (
         <Boundary fallback={() => plain}>

@@ -8,7 +8,7 @@ export type Row = { key: string } & (
     }
   | { kind: 'notice'; text: string; isFailure: boolean }
   | { kind: 'pause'; pause: Pause; invocationId: string }
-  | { kind: 'activity'; text: string }
+  | { kind: 'activity' }
 );
 
 /** The stored messages, with what else a reader should know in its place between them. */

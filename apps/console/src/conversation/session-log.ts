@@ -5,6 +5,7 @@ import {
   EMPTY_CONVERSATION,
   fold,
   type KeelsonClient,
+  NetworkError,
   type SessionDetail,
   type WireEvent,
 } from '#client/index';
@@ -17,8 +18,12 @@ export interface SessionLog {
   conversation: Conversation;
 }
 
-/** Deltas come faster than text can be read, and each drawing parses the Markdown anew. */
-const DRAW_MS = 40;
+const RECONNECT_MS = 2000;
+
+/** Each drawing parses a draft's Markdown anew, so a long one is drawn less often. */
+function drawingDelay({ drafts }: Conversation): number {
+  return drafts.reduce((ms, { text, reasoning }) => Math.min(1000, ms + (text || reasoning).length / 100), 30);
+}
 
 export function useSession(sessionId: string): UseQueryResult<SessionDetail> {
   const client = useClient();
@@ -37,7 +42,13 @@ export function useSessionLog(sessionId: string): {
   const client = useClient();
   const [data, setData] = useState<SessionLog>();
   const [error, setError] = useState<Error | null>(null);
-  const [reader] = useState(() => new LogReader(client, sessionId, setData));
+  const [reader] = useState(
+    () =>
+      new LogReader(client, sessionId, (log) => {
+        setData(log);
+        setError(null);
+      }),
+  );
   const [attempt, setAttempt] = useState(0);
 
   useEffect(() => {
@@ -45,13 +56,13 @@ export function useSessionLog(sessionId: string): {
     const stop = new AbortController();
     const { signal } = stop;
     document.addEventListener('visibilitychange', refetch, { signal });
-    setError(null);
     // Over HTTP/1.1 a browser has six connections to a server for all its tabs, so a hidden tab gives its own up.
     if (!document.hidden) {
       reader.read(signal).catch((failure: Error) => {
         if (signal.aborted) return;
         signOutIfRefused(failure);
         setError(failure);
+        if (failure instanceof NetworkError) setTimeout(() => signal.aborted || refetch(), RECONNECT_MS);
       });
     }
     return () => stop.abort();
@@ -79,7 +90,7 @@ class LogReader {
     signal.throwIfAborted();
     const after = this.#take(missed).conversation.seq;
     for await (const event of client.sessions.follow(sessionId, { after, signal })) {
-      if (this.#arrived.push(event) === 1) setTimeout(() => this.#take([]), DRAW_MS);
+      if (this.#arrived.push(event) === 1) setTimeout(() => this.#take([]), drawingDelay(this.#log!.conversation));
     }
   }
 

@@ -18,11 +18,13 @@ interface TranscriptProps {
   log: SessionLog;
   /** Sends a surface's action as the user's message. Without it, surfaces can only be read. */
   onAction?: Scene['onAction'];
+  /** Whoever sends a message wants to see it, wherever they had scrolled to. */
+  sentCount?: number;
   empty: ReactNode;
 }
 
 /** A session's messages. Only those in sight are in the page, and it follows the newest until the reader scrolls up. */
-export function Transcript({ sessionId, log, onAction, empty }: TranscriptProps): ReactNode {
+export function Transcript({ sessionId, log, onAction, sentCount, empty }: TranscriptProps): ReactNode {
   const { events, conversation } = log;
   const { messages, drafts, pauses, status, invocationId = '' } = conversation;
   const stored = useMemo(() => storedRows(messages, events), [messages, events]);
@@ -30,8 +32,7 @@ export function Transcript({ sessionId, log, onAction, empty }: TranscriptProps)
     const all = [...stored];
     for (const draft of drafts) all.push(messageRow(draft, all.at(-1)));
     for (const pause of pauses) all.push({ key: pause.id, kind: 'pause', pause, invocationId });
-    if (status === 'running' && drafts.length + pauses.length === 0)
-      all.push({ key: 'activity', kind: 'activity', text: 'Working…' });
+    if (status === 'running' && drafts.length + pauses.length === 0) all.push({ key: 'activity', kind: 'activity' });
     return all;
   }, [stored, drafts, pauses, status, invocationId]);
 
@@ -42,12 +43,22 @@ export function Transcript({ sessionId, log, onAction, empty }: TranscriptProps)
   );
   return (
     <Scene value={scene}>
-      {rows.length === 0 ? empty : <Rows rows={rows} pauses={pauses.length} isBusy={status === 'running'} />}
+      {rows.length === 0 ? (
+        empty
+      ) : (
+        <Rows rows={rows} pauses={pauses.length} isBusy={status === 'running'} sentCount={sentCount} />
+      )}
     </Scene>
   );
 }
 
-function Rows({ rows, pauses, isBusy }: { rows: Row[]; pauses: number; isBusy: boolean }): ReactNode {
+interface RowsProps extends Pick<TranscriptProps, 'sentCount'> {
+  rows: Row[];
+  pauses: number;
+  isBusy: boolean;
+}
+
+function Rows({ rows, pauses, isBusy, sentCount }: RowsProps): ReactNode {
   const scroller = useRef<HTMLDivElement>(null);
   const isFollowing = useRef(true);
   const [isAway, setAway] = useState(false);
@@ -85,6 +96,7 @@ function Rows({ rows, pauses, isBusy }: { rows: Row[]; pauses: number; isBusy: b
   useLayoutEffect(() => {
     if (isFollowing.current) toEnd();
   }, [height, viewHeight, toEnd]);
+  useLayoutEffect(toEnd, [sentCount, toEnd]);
 
   function onScroll(): void {
     const { scrollTop, scrollHeight, clientHeight } = scroller.current!;
@@ -127,7 +139,7 @@ const RowView = memo(({ row }: { row: Row }): ReactNode => {
       return (
         <p className="row faint activity" role="status">
           <LoaderCircle className="spin" />
-          {row.text}
+          Working…
         </p>
       );
   }

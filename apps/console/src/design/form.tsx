@@ -1,5 +1,5 @@
 import { useMutation } from '@tanstack/react-query';
-import type { ReactNode } from 'react';
+import type { MouseEvent, ReactNode } from 'react';
 import { Button } from './button.tsx';
 import { ErrorNote } from './states.tsx';
 
@@ -27,12 +27,17 @@ export function Form({ onSubmit, submit, variant = 'primary', actions, children 
       <ErrorNote error={sending.error} />
       <div className="row wrap form-actions">
         {actions}
-        <Button type="submit" variant={variant} isBusy={sending.isPending}>
+        <Button type="submit" variant={variant} isBusy={sending.isPending} onClick={ignoreRepeat}>
           {submit}
         </Button>
       </div>
     </form>
   );
+}
+
+/** When an answered form leaves a list, the next one's button slides under the second half of a double click. */
+function ignoreRepeat(event: MouseEvent): void {
+  if (event.detail > 1) event.preventDefault();
 }
 
 export function textIn(fields: FormData, name: string): string {

@@ -5,7 +5,7 @@ export interface Column<Item> {
   /** Empty for a column of buttons. */
   header: string;
   cell: (item: Item) => ReactNode;
-  /** `fills` takes the spare width and cuts its text, `end` suits numbers, and `wide-only` goes on a narrow screen. */
+  /** `fills` takes the spare width, `clipped` cuts long text, `end` suits numbers, `wide-only` goes on a narrow screen. */
   className?: string;
 }
 

@@ -93,12 +93,7 @@ function Request({ pause }: { pause: Pause }): ReactNode {
     <>
       {pause.kind === 'approval' && (
         <Field label="Arguments">
-          <Textarea
-            name="args"
-            className="mono"
-            spellCheck={false}
-            defaultValue={JSON.stringify(pause.call.args, null, 2)}
-          />
+          <Textarea name="args" className="mono" spellCheck={false} defaultValue={spelledOut(pause.call.args)} />
         </Field>
       )}
       {pause.kind === 'client_tool' && <JsonView value={pause.call.args} />}
@@ -113,6 +108,12 @@ function Request({ pause }: { pause: Pause }): ReactNode {
       {schema && <SchemaFields schema={schema} />}
     </>
   );
+}
+
+/** Characters that are invisible or turn text around are escaped, so that what is approved is what was read. */
+function spelledOut(args: JsonObject): string {
+  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return JSON.stringify(args, null, 2).replace(/\p{Cf}/gu, (hidden) => hidden.split('').map(escape).join(''));
 }
 
 function schemaOf({ kind, schema }: Pause): JsonObject | undefined {

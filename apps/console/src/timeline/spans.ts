@@ -14,6 +14,8 @@ export interface Span {
   events: WireEvent[];
   parent?: Span;
   children: Span[];
+  /** Of a run: the times in which it did nothing but wait for a person. */
+  waits?: { start: number; end?: number }[];
 }
 
 /** The runs of a log, each with its agents, model calls, tools and pauses below it. */
@@ -28,6 +30,16 @@ export function runsOf(events: readonly WireEvent[]): Span[] {
 
 export function flatten(span: Span): Span[] {
   return [span, ...span.children.flatMap(flatten)];
+}
+
+/** Where a moment is in a run, from 0 to 1. Waits are drawn short, or an hour's wait would leave no room for the work. */
+export function scaleOf({ start, waits = [] }: Span, until: number): (time: number) => number {
+  const waitedBy = (time: number): number =>
+    waits.reduce((sum, wait) => sum + Math.max(0, Math.min(time, wait.end ?? until) - wait.start), 0);
+  const waited = waitedBy(until);
+  const worked = until - start - waited;
+  const shown = Math.min(waited, worked / 3);
+  return (time) => (time - start - waitedBy(time) * (1 - shown / (waited || 1))) / (worked + shown || 1);
 }
 
 class RunTrace {
@@ -77,10 +89,14 @@ class RunTrace {
       }
       case 'resume': {
         const span = this.#pauses.get(event.answer.pauseId);
-        if (this.run.end === undefined) this.run.status = 'running';
+        if (this.run.status === 'waiting') {
+          this.run.status = 'running';
+          this.run.waits!.at(-1)!.end = event.time;
+        }
         return span && close(span, event, 'completed');
       }
       case 'run.waiting':
+        if (this.run.status !== 'waiting') (this.run.waits ??= []).push({ start: event.time });
         return Object.assign(this.run, { status: 'waiting' });
       case 'agent.finished':
       case 'run.finished':

@@ -6,7 +6,7 @@ import { Status } from '../design/badge.tsx';
 import { formatCost, formatCount, formatDuration } from '../design/figures.tsx';
 import { Empty } from '../design/states.tsx';
 import { SpanDialog } from './span-dialog.tsx';
-import { flatten, runsOf, type Span } from './spans.ts';
+import { flatten, runsOf, scaleOf, type Span } from './spans.ts';
 import './timeline.css';
 
 const ROW_PX = 30;
@@ -103,7 +103,7 @@ interface SpanRowProps {
 const SpanRow = memo(({ span, run, until, top, isMarked, onOpen }: SpanRowProps): ReactNode => {
   const { kind, label, depth, start, end = until, status, usage } = span;
   const { icon: Icon, tone } = LOOKS[kind];
-  const share = (seconds: number): string => `${(100 * seconds) / (until - run.start || 1)}%`;
+  const place = scaleOf(run, until);
   return (
     <button
       type="button"
@@ -113,13 +113,16 @@ const SpanRow = memo(({ span, run, until, top, isMarked, onOpen }: SpanRowProps)
       aria-current={isMarked}
       onClick={() => onOpen(span)}
     >
-      <span className="row" style={{ paddingLeft: depth * 12 }}>
+      <span className="row" style={{ paddingLeft: Math.max(0, depth - 1) * 12 }}>
         <Icon />
         <span className="truncate">{label}</span>
         {kind === 'run' && status !== 'completed' && <Status status={status} />}
       </span>
       <span className="span-track">
-        <i data-open={span.end === undefined} style={{ left: share(start - run.start), width: share(end - start) }} />
+        <i
+          data-open={span.end === undefined}
+          style={{ left: `${100 * place(start)}%`, right: `${100 - 100 * place(end)}%` }}
+        />
       </span>
       <span>{formatDuration(end - start)}</span>
       <span>{usage && formatCount(usage.inputTokens + usage.outputTokens)}</span>

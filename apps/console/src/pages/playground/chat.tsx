@@ -16,7 +16,7 @@ import { useClient } from '../../shell/account.ts';
 import { sessionHref } from '../../shell/address.ts';
 import { Composer } from './composer.tsx';
 import { Inspector } from './inspector.tsx';
-import { sendMessage, sendParts } from './sending.ts';
+import { sendMessage, sendParts, usePlayer } from './sending.ts';
 
 /** It draws only what the session's log says, so a reload or a second tab shows the same. */
 export function Chat({ sessionId }: { sessionId: string }): ReactNode {
@@ -26,7 +26,7 @@ export function Chat({ sessionId }: { sessionId: string }): ReactNode {
   const status = log.data?.conversation.status;
   return (
     <Page
-      title={appName}
+      title={appName || 'Chat'}
       parent={{ label: 'Playground', href: '/playground' }}
       aside={(status === 'running' || status === 'waiting') && <Status status={status} />}
       actions={
@@ -79,7 +79,9 @@ function Talk({
   const client = useClient();
   const queries = useQueryClient();
   const { status, usage, pauses } = log.conversation;
+  const isOwn = usePlayer() === userId;
   const isLive = status === 'running' || status === 'waiting';
+  const [sentCount, setSentCount] = useState(0);
   const [sent, setSent] = useState<{ invocationId: string; text: string }[]>([]);
   const queued =
     status === 'running'
@@ -89,6 +91,7 @@ function Talk({
 
   async function send(text: string, files: File[]): Promise<void> {
     const { invocationId } = await sendMessage(client, sessionId, text, files);
+    setSentCount(sentCount + 1);
     if (status === 'running') setSent([...queued, { invocationId, text }]);
   }
   const stop = (): Promise<void> => client.sessions.cancel(sessionId).then(() => setSent([]));
@@ -103,6 +106,7 @@ function Talk({
         sessionId={sessionId}
         log={log}
         onAction={act}
+        sentCount={sentCount}
         empty={<Empty icon={MessagesSquare} title="No messages yet" />}
       />
       {queued.map(({ invocationId, text }) => (
@@ -111,7 +115,11 @@ function Talk({
           <span className="truncate">Queued: {text}</span>
         </p>
       ))}
-      <Composer placeholder={`Message ${appName} as ${userId}…`} onSend={send} onStop={isLive ? stop : undefined}>
+      <Composer
+        placeholder={`Message ${appName}${isOwn ? '' : ` as ${userId}`}…`}
+        onSend={send}
+        onStop={isLive ? stop : undefined}
+      >
         <small className="numeric truncate">{usage.inputTokens > 0 && formatUsage(usage)}</small>
       </Composer>
     </div>

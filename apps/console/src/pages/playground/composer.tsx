@@ -74,10 +74,8 @@ export function Composer({ placeholder, onSend, onStop, children }: ComposerProp
           onChange={({ target }) => setText(target.value)}
           onPaste={(event) => attach(event.clipboardData.files, event)}
           onKeyDown={(event) => {
-            // While a word is being composed, as in Japanese, Enter and Escape are the input method's.
-            if (event.nativeEvent.isComposing) return;
-            if (event.key === 'Enter' && !event.shiftKey) submit(event);
-            if (event.key === 'Escape' && onStop) stop.mutate();
+            // While a word is being composed, as in Japanese, Enter is the input method's.
+            if (event.key === 'Enter' && !event.shiftKey && !event.nativeEvent.isComposing) submit(event);
           }}
         />
         <div className="row">

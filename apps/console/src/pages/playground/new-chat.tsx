@@ -8,18 +8,15 @@ import { Time } from '../../design/figures.tsx';
 import { Page } from '../../design/layout.tsx';
 import { useParameter } from '../../design/query-string.ts';
 import { Empty, Loading } from '../../design/states.tsx';
-import { useClient, useMe } from '../../shell/account.ts';
+import { useClient } from '../../shell/account.ts';
 import { playgroundHref } from '../../shell/address.ts';
 import { useAgents } from '../../shell/agent-list.ts';
 import { Composer } from './composer.tsx';
-import { sendMessage } from './sending.ts';
-
-/** Whose sessions a tenant's key starts here. */
-const CONSOLE_USER = 'console';
+import { sendMessage, usePlayer } from './sending.ts';
 
 export function NewChat(): ReactNode {
   const client = useClient();
-  const userId = useMe().userId ?? CONSOLE_USER;
+  const userId = usePlayer();
   const [, navigate] = useLocation();
   const { data: agents, isPending } = useAgents();
   const [named, setAgent] = useParameter('agent');

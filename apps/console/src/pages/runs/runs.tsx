@@ -19,8 +19,8 @@ const STATUSES: RunStatus[] = [...LIVE, 'completed', 'failed', 'cancelled', 'rej
 const COLUMNS: Column<RunSummary>[] = [
   { header: 'Agent', cell: ({ appName }) => appName },
   { header: 'Status', cell: ({ status }) => <Status status={status} /> },
-  { header: 'Session', className: 'muted fills wide-only', cell: ({ sessionId }) => <code>{sessionId}</code> },
-  { header: 'User', className: 'muted wide-only', cell: ({ userId }) => userId },
+  { header: 'Session', className: 'muted clipped wide-only', cell: ({ sessionId }) => <code>{sessionId}</code> },
+  { header: 'User', className: 'clipped muted wide-only', cell: ({ userId }) => userId },
   {
     header: 'Took',
     className: 'muted end wide-only',
@@ -48,7 +48,7 @@ export default function Runs(): ReactNode {
       <div className="row wrap">
         {useMe().kind === 'key' && (
           <SearchInput
-            label="A user's exact id"
+            label="Filter by user id"
             maxLength={256}
             defaultValue={user}
             onChange={({ target }) => setUser(target.value)}

@@ -25,7 +25,7 @@ const COLUMNS: Column<SessionSummary>[] = [
     ),
   },
   { header: 'Agent', className: 'muted', cell: ({ appName }) => appName },
-  { header: 'User', className: 'muted wide-only', cell: ({ userId }) => userId },
+  { header: 'User', className: 'clipped muted wide-only', cell: ({ userId }) => userId },
   { header: 'Events', className: 'muted end wide-only', cell: ({ seq }) => formatCount(seq) },
   { header: 'Last active', className: 'muted end', cell: ({ updatedAt }) => <Time at={updatedAt} /> },
 ];
