@@ -11,7 +11,8 @@ import {
   type SessionRecord,
 } from '#core';
 import { Database } from './database.ts';
-import { type Append, encodeEvent } from './journal/entry.ts';
+import type { Append } from './journal/entry.ts';
+import { Rows } from './journal/rows.ts';
 import { Journal as Log } from './journal/journal.ts';
 import { migrate } from './migrate.ts';
 import { type Session, stateWrites } from './session.ts';
@@ -75,7 +76,7 @@ export class PostgresJournal implements Journal {
         if (events[0]?.seq !== end + 1) throw sessionLost(id);
         const state = stateWrites(session, deltaOf(events));
         const append: Append = { token, seq: end, floor: floor || undefined, progress: true, state };
-        const inbox = await this.log.append(session, () => ({ append, bodies: events.map(encodeEvent) }));
+        const inbox = await this.log.append(session, () => ({ append, rows: new Rows(session, events) }));
         if (inbox === undefined) throw sessionLost(id);
         end += events.length;
       },

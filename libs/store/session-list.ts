@@ -18,9 +18,9 @@ const TITLES_AT_ONCE = 2000;
 
 /** Null until the session has a user's message, and empty if that has no text. */
 const TITLE = `coalesce(s.title, (
-  SELECT title_in(e.body) FROM events e
-  WHERE e.tenant = s.tenant AND e.session_key = s.key AND e.seq <= 100
-    AND starts_with(e.body, '{"type":"message","author":"user"') ORDER BY e.seq LIMIT 1))`;
+  SELECT title FROM (
+    SELECT title_in(body) AS title FROM events WHERE tenant = s.tenant AND session_key = s.key ORDER BY seq LIMIT 50) first
+  WHERE title IS NOT NULL LIMIT 1))`;
 
 const IN_SCOPE = `($2::text IS NULL OR s.app_name = $2) AND ($3::text IS NULL OR s.user_id = $3)
   AND ($4::bigint IS NULL OR s.key < $4) AND ${IS_LISTED}`;
@@ -28,10 +28,7 @@ const IN_SCOPE = `($2::text IS NULL OR s.app_name = $2) AND ($3::text IS NULL OR
 /** Without coalesce the planner expects hardly a match, and reads every session in place of stopping at a full page. */
 const MATCHES = `coalesce(concat_ws(E'\\n', s.id, s.user_id, ${TITLE}) ~ $5, false)`;
 
-/** An event's own time comes after all that a user wrote in it. */
-const LAST_TIME = String.raw`
-  SELECT substring(right(e.body, 200) FROM '.*"time":([\d.]+)')::float8 FROM events e
-  WHERE e.tenant = s.tenant AND e.session_key = s.key AND e.seq = h.seq`;
+const LAST_TIME = 'SELECT time FROM events e WHERE e.tenant = s.tenant AND e.session_key = s.key AND e.seq = h.seq';
 
 /** The sessions are chosen first, so that heads and events are read for one page only. */
 function summariesOf(chosen: string): string {

@@ -1,7 +1,7 @@
 import { type JsonObject, type Page, type StoredEvent } from '#core';
 import type { SessionsQuery, SessionSummary } from '#core/api/sessions';
 import type { Database } from './database.ts';
-import { encodeEvent } from './journal/entry.ts';
+import { Rows } from './journal/rows.ts';
 import { listSessions, summarize } from './session-list.ts';
 import { type Head, type Session, sharedOwners, stateWrites, TASK_PREFIX } from './session.ts';
 
@@ -20,7 +20,7 @@ export interface FoundRun extends FoundSession {
 
 type Row = Session & { seq: number; activeRun: string | null; createdAt: number };
 
-const PIECE_CHARS = 1024 * 1024;
+const ROWS_AT_ONCE = 16;
 const COLUMNS = `s.tenant, s.id, s.key, s.app_name AS "appName", s.user_id AS "userId",
   h.seq, h.run_id AS "activeRun", extract(epoch FROM s.created_at)::float8 AS "createdAt"`;
 const SESSIONS = 'sessions s JOIN session_heads h ON h.tenant = s.tenant AND h.session_key = s.key';
@@ -98,11 +98,15 @@ export class SessionStore {
          INSERT INTO state SELECT $1, $2::text, name, value FROM jsonb_to_recordset($4) AS written (name text, value text)`,
         [tenant, made.key, contents.events.length, JSON.stringify(stateWrites(of, contents.state))],
       );
-      for (const { after, lines } of piecesOf(contents.events)) {
-        await tx.query(
-          `INSERT INTO events SELECT $1, $2, $3::integer + n, body FROM string_to_table($4, E'\\n') WITH ORDINALITY AS line (body, n)`,
-          [tenant, made.key, after, lines],
-        );
+      const rows = new Rows(of, contents.events).list;
+      // A whole log may be longer than a string can be.
+      for (let from = 0; from < rows.length; from += ROWS_AT_ONCE) {
+        const some = rows.slice(from, from + ROWS_AT_ONCE);
+        await tx.query('INSERT INTO events SELECT $1, $2, * FROM unnest($3::float8[], $4::integer[], $5::text[])', [
+          tenant,
+          made.key,
+          ...(['time', 'end', 'body'] as const).map((field) => some.map((row) => row[field])),
+        ]);
       }
       return { ...of, id, key: made.key };
     });
@@ -121,17 +125,6 @@ export class SessionStore {
       await tx.query('DELETE FROM sessions WHERE tenant = $1 AND key = $2', scope);
       return { token: head?.token ?? undefined, tasks: tasks.filter((task) => task.token).map((task) => task.id) };
     });
-  }
-}
-
-/** A whole log may be longer than a string can be. */
-function* piecesOf(events: readonly StoredEvent[]): Generator<{ after: number; lines: string }> {
-  let piece = { after: 0, lines: '' };
-  for (const event of events) {
-    piece.lines += (piece.lines && '\n') + encodeEvent(event);
-    if (piece.lines.length < PIECE_CHARS && event !== events.at(-1)) continue;
-    yield piece;
-    piece = { after: event.seq, lines: '' };
   }
 }
 

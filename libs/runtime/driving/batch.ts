@@ -4,6 +4,7 @@ import { lastPauseOf, type RunRecord } from '#engine/run-record';
 import type { SessionLog } from '#engine/session-log';
 import type { TaskSpec } from '#store/inbox-item';
 import type { Append, Effects } from '#store/journal/entry';
+import { Rows } from '#store/journal/rows';
 import type { StoredPause } from '#store/pauses';
 import { type Session, stateWrites } from '#store/session';
 import { spanIn } from './run-spans.ts';
@@ -11,7 +12,7 @@ import { spanIn } from './run-spans.ts';
 /** What one session adds to one commit: events, and the rows that they imply. */
 export class Batch {
   readonly append: Append;
-  readonly bodies: string[] = [];
+  readonly rows: Rows;
   /** Published after the commit: the stored events, and the deltas that ran ahead of it. */
   readonly events: SessionEvent[] = [];
   /** Whether it was stored. */
@@ -23,12 +24,12 @@ export class Batch {
     seq: number,
   ) {
     this.append = { token, seq };
+    this.rows = new Rows(session);
   }
 
-  /** `event` is already in `log`. */
-  add(event: StoredEvent, body: string, log: SessionLog): void {
+  /** `event` is already in `rows` and in `log`. */
+  add(event: StoredEvent, log: SessionLog): void {
     this.events.push(event);
-    this.bodies.push(body);
     // A run that kills its process writes these two again on every takeover.
     if (event.type !== 'retry' && event.type !== 'tool.started') this.append.progress = true;
     if (event.stateDelta && !event.lane)

@@ -1,6 +1,6 @@
 import { type Draft, type LiveEvent, type SessionEvent, type StoredEvent, type Transient, unixTime } from '#core';
 import type { SessionLog } from '#engine/session-log';
-import { type Append, type Effects, encodeEvent } from '#store/journal/entry';
+import type { Append, Effects } from '#store/journal/entry';
 import type { Claim, Journal } from '#store/journal/journal';
 import type { Session } from '#store/session';
 import { persist } from '../persistence.ts';
@@ -41,10 +41,11 @@ export class Writer {
   append(draft: Draft, runId?: string): StoredEvent {
     const batch = this.batch();
     const event = this.log.number(draft, runId);
-    const body = encodeEvent(event);
+    const { chars } = batch.rows;
+    batch.rows.add(event);
     this.log.add(event);
-    batch.add(event, body, this.log);
-    this.claim.history.chars += body.length;
+    batch.add(event, this.log);
+    this.claim.history.chars += batch.rows.chars - chars;
     return event;
   }
 

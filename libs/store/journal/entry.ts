@@ -1,4 +1,4 @@
-import type { RunStatus, StoredEvent, TaskOrder } from '#core';
+import type { RunStatus, TaskOrder } from '#core';
 import type { StateWrite } from '../session.ts';
 
 /** Rows that are written in the commit of the events that imply them. */
@@ -48,8 +48,8 @@ export interface Idempotency {
   requestHash: string;
 }
 
-/** What `journal_commit` takes. `added` is the number of event bodies that belong to the entry. */
-export type Entry = { tenant: string; key?: string; added: number } & (
+/** What `journal_commit` takes, besides a description of the entry's rows. */
+export type Entry = { tenant: string; key?: string } & (
   | ({ op: 'append' } & Append)
   | ({ op: 'start'; token: string; runId: string; state?: StateWrite[] } & Read & Partial<Idempotency>)
   | ({ op: 'claim'; token: string; lostToken?: string } & Read)
@@ -65,15 +65,4 @@ export interface Receipt {
   head_floor: number;
   state_json: string | null;
   history: string | null;
-}
-
-/** The row has the `seq`; a run's first events are encoded before they have one. JSON text holds no line break. */
-export function encodeEvent(event: Omit<StoredEvent, 'seq'>): string {
-  return JSON.stringify({ ...event, seq: undefined });
-}
-
-export function decodeEvents(lines: string | null, after: number): StoredEvent[] {
-  return (lines?.split('\n') ?? []).map((line, i) =>
-    Object.assign(JSON.parse(line) as StoredEvent, { seq: after + 1 + i }),
-  );
 }

@@ -1,6 +1,7 @@
 import { wasRefused } from '../database-error.ts';
 import type { Database } from '../database.ts';
 import type { Entry, Receipt } from './entry.ts';
+import { ROW_SEPARATOR, type Row, type Rows } from './rows.ts';
 
 const COMMIT = { name: 'journal_commit', text: 'SELECT * FROM journal_commit($1, $2, $3)' };
 const MAX_BATCH_CHARS = 4 * 1024 * 1024;
@@ -8,7 +9,7 @@ const MAX_BATCH_ENTRIES = 256;
 
 export interface Write {
   entry: Entry;
-  bodies: readonly string[];
+  rows?: Rows;
 }
 
 interface Waiter {
@@ -21,7 +22,7 @@ interface Waiter {
 interface Taken extends Waiter {
   order: string;
   json: string;
-  bodies: readonly string[];
+  rows: readonly Row[];
 }
 
 /** While one commit is in flight, the writes of all sessions gather into the next. There is no timer. */
@@ -57,10 +58,12 @@ export class GroupCommit {
     let chars = 0;
     for (const waiter of this.waiters) {
       if (chars > MAX_BATCH_CHARS || batch.length === MAX_BATCH_ENTRIES) break;
-      const { entry, bodies } = waiter.take();
-      const json = JSON.stringify(entry);
-      chars += bodies.reduce((sum, body) => sum + body.length, json.length);
-      batch.push({ ...waiter, order: entry.key ?? `${entry.tenant}/${'id' in entry ? entry.id : ''}`, json, bodies });
+      const { entry, rows: written } = waiter.take();
+      const rows = written?.list ?? [];
+      const [ends, times] = [rows.map((row) => row.end), rows.map((row) => row.time)];
+      const json = JSON.stringify(Object.assign(entry, { added: written?.count ?? 0, ends, times }));
+      chars += json.length + (written?.chars ?? 0);
+      batch.push({ ...waiter, order: entry.key ?? `${entry.tenant}/${'id' in entry ? entry.id : ''}`, json, rows });
     }
     this.waiters.splice(0, batch.length);
     // Every process locks in the same order, so two batches cannot deadlock.
@@ -70,7 +73,7 @@ export class GroupCommit {
   private async commit(batch: Taken[]): Promise<void> {
     try {
       const entries = `[${batch.map((write) => write.json).join(',')}]`;
-      const bodies = batch.flatMap((write) => write.bodies).join('\n');
+      const bodies = batch.flatMap((write) => write.rows.map((row) => row.body)).join(ROW_SEPARATOR);
       const receipts = await this.db.query<Receipt>(COMMIT, [entries, bodies, this.leaseSeconds]);
       batch.forEach((write, i) => write.resolve(receipts[i]!));
     } catch (error) {

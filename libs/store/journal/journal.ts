@@ -2,12 +2,13 @@ import { type JsonObject, keysIn, notFound, type SessionInfo, type StoredEvent }
 import { LRUCache } from 'lru-cache';
 import type { Database } from '../database.ts';
 import { type Session, sharedOwners, stateWrites } from '../session.ts';
-import { type Append, decodeEvents, encodeEvent, type Idempotency, type Receipt } from './entry.ts';
+import type { Append, Idempotency, Receipt } from './entry.ts';
 import { GroupCommit } from './group-commit.ts';
+import { decodeRows, Rows } from './rows.ts';
 
 const PAGE = { name: 'journal_page', text: 'SELECT journal_page($1, $2, $3, $4, 1048576) AS lines' };
 const PAGE_EVENTS = 1000;
-const CACHED_CHARS = 8 * 1024 * 1024;
+const CACHED_CHARS = 6 * 1024 * 1024;
 
 /** A stretch of a session's log, and the length of its text. */
 export interface History {
@@ -54,14 +55,12 @@ export class Journal {
       entry: {
         op: 'create',
         tenant,
-        added: 0,
         id,
         appName,
         userId,
         initialState,
         state: writes.length ? writes : undefined,
       },
-      bodies: [],
     }));
     return receipt.accepted ? { tenant, id, key: receipt.head_key, appName, userId } : undefined;
   }
@@ -75,14 +74,13 @@ export class Journal {
   ): Promise<Claim | undefined> {
     const { tenant, key } = session;
     const history = this.remembered(session);
-    const bodies = opening.map(encodeEvent);
+    const rows = new Rows(session, opening);
     const { runId, stateDelta } = opening[0]!;
     const receipt = await this.commits.submit(() => ({
       entry: {
         op: 'start',
         tenant,
         key,
-        added: bodies.length,
         token,
         runId,
         state: stateDelta && stateWrites(session, stateDelta),
@@ -90,9 +88,9 @@ export class Journal {
         ...sharedOwners(session),
         ...idempotency,
       },
-      bodies,
+      rows,
     }));
-    return toClaim(token, history, receipt, bodies);
+    return toClaim(session, token, history, receipt, rows);
   }
 
   /** Takes a session that is due: its lease ran out, input waits for it, or this process held it under `lostToken`. */
@@ -104,27 +102,25 @@ export class Journal {
         op: 'claim',
         tenant,
         key,
-        added: 0,
         token,
         lostToken,
         known: endOf(history),
         ...sharedOwners(session),
       },
-      bodies: [],
     }));
-    return toClaim(token, history, receipt, []);
+    return toClaim(session, token, history, receipt);
   }
 
   /** Returns the inbox counter. Repeating an append whose outcome is unknown is safe. */
   async append(
     session: Session,
-    take: () => { append: Append; bodies: readonly string[] },
+    take: () => { append: Append; rows: Rows },
   ): Promise<number | undefined> {
     const receipt = await this.commits.submit(() => {
-      const { append, bodies } = take();
+      const { append, rows } = take();
       return {
-        entry: { op: 'append', tenant: session.tenant, key: session.key, added: bodies.length, ...append },
-        bodies,
+        entry: { op: 'append', tenant: session.tenant, key: session.key, ...append },
+        rows,
       };
     });
     return receipt.accepted ? receipt.head_inbox : undefined;
@@ -135,7 +131,7 @@ export class Journal {
     const last = Math.min(upTo, after + PAGE_EVENTS);
     const [row] = await this.db.query<{ lines: string | null }>(PAGE, [session.tenant, session.key, after, last]);
     if (!row?.lines) throw notFound('session', session.id);
-    return { from: after, events: decodeEvents(row.lines, after), chars: row.lines.length };
+    return { from: after, events: decodeRows(row.lines, session, after, last), chars: row.lines.length };
   }
 
   async complete(session: Session, history: History, seq: number): Promise<void> {
@@ -177,15 +173,15 @@ function cacheKey({ tenant, key }: Session): string {
   return `${tenant}/${key}`;
 }
 
-function toClaim(token: string, history: History, receipt: Receipt, added: readonly string[]): Claim | undefined {
+function toClaim(session: Session, token: string, history: History, receipt: Receipt, added?: Rows): Claim | undefined {
   if (!receipt.accepted) return undefined;
   if (endOf(history) < receipt.head_floor) Object.assign(history, { from: receipt.head_floor, events: [], chars: 0 });
-  history.events.push(...decodeEvents(receipt.history, endOf(history)));
-  history.chars += added.reduce((sum, body) => sum + body.length, receipt.history?.length ?? 0);
+  history.events.push(...decodeRows(receipt.history, session, endOf(history)));
+  history.chars += (receipt.history?.length ?? 0) + (added?.chars ?? 0);
   return {
     token,
     history,
-    seq: receipt.head_seq - added.length,
+    seq: receipt.head_seq - (added?.count ?? 0),
     state: JSON.parse(`{${receipt.state_json ?? ''}}`) as JsonObject,
     inbox: receipt.head_inbox,
     takeovers: receipt.head_takeovers,

@@ -79,9 +79,12 @@ CREATE TABLE session_heads (
 );
 CREATE INDEX session_heads_wake_at_idx ON session_heads (wake_at) WHERE wake_at IS NOT NULL;
 
+-- A row holds the events that were committed together, one a line, in the form of libs/store/journal/rows.ts.
+-- `seq` is that of the last, and `time` (unix seconds) that of the first.
 CREATE TABLE events (
   tenant text COLLATE "C" NOT NULL,
   session_key bigint NOT NULL,
+  time double precision NOT NULL,
   seq integer NOT NULL,
   body text NOT NULL,
   PRIMARY KEY (tenant, session_key, seq)

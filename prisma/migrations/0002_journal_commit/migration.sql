@@ -2,14 +2,15 @@
 -- It is a function so that heads are locked in the caller's order, each read sees a fresh snapshot, and an entry pays
 -- only for the parts that it uses.
 
--- Events in (after, up_to], cut after the one that passes max_bytes.
+-- The rows that hold the events in (after, up_to], cut after the one that passes max_bytes.
 CREATE FUNCTION journal_page(of_tenant text, of_session bigint, after integer, up_to integer, max_bytes integer)
 RETURNS text LANGUAGE sql STABLE AS $$
-  SELECT string_agg(body, E'\n' ORDER BY seq)
+  SELECT string_agg(seq || E'\n' || time || E'\n' || body, E'\x1E' ORDER BY seq)
   FROM (
-    SELECT seq, body, sum(octet_length(body)) OVER (ORDER BY seq) - octet_length(body) AS bytes_before
+    SELECT seq, time, body, sum(octet_length(body)) OVER (ORDER BY seq) - octet_length(body) AS bytes_before
     FROM events
-    WHERE tenant = of_tenant AND session_key = of_session AND seq > after AND seq <= up_to
+    WHERE tenant = of_tenant AND session_key = of_session AND seq > after
+      AND seq <= (SELECT min(seq) FROM events WHERE tenant = of_tenant AND session_key = of_session AND seq >= up_to)
   ) page
   WHERE bytes_before < max_bytes
 $$;
@@ -62,7 +63,7 @@ BEGIN
 END
 $$;
 
--- One row for each entry, in order. `bodies` holds all entries' events, one a line.
+-- One row for each entry, in order. `bodies` holds the bodies of all entries' rows of events.
 -- Plans are fixed to index scans: one made while a table was empty would otherwise scan it for ever after.
 CREATE FUNCTION journal_commit(entries jsonb, bodies text, lease interval)
 RETURNS TABLE (accepted boolean, head_key bigint, head_seq integer, head_inbox integer, head_takeovers integer,
@@ -77,8 +78,9 @@ DECLARE
   of_tenant text;
   added integer;
   known integer;
-  lines text[] := string_to_array(bodies, E'\n');
-  line integer := 0;
+  row_bodies text[] := string_to_array(bodies, E'\x1E');
+  row_count integer;
+  rows_before integer := 0;
   new_events events[] := '{}';
   new_state state[] := '{}';
   change state;
@@ -89,6 +91,7 @@ BEGIN
     of_tenant := entry->>'tenant';
     head_key := entry->>'key';
     added := entry->'added';
+    row_count := jsonb_array_length(entry->'ends');
     state_json := NULL;
     history := NULL;
 
@@ -114,7 +117,7 @@ BEGIN
         WHERE tenant = of_tenant AND session_key = head_key AND token = entry->>'token'
           AND seq = (entry->'seq')::integer + added AND NOT entry ?| ARRAY['handOver', 'releaseAt'];
         accepted := FOUND;
-        line := line + added;
+        rows_before := rows_before + row_count;
         RETURN NEXT;
         CONTINUE;
       END IF;
@@ -160,8 +163,9 @@ BEGIN
     END IF;
 
     IF accepted THEN
-      FOR n IN 1 .. added LOOP
-        new_events := new_events || ROW(of_tenant, head_key, head_seq - added + n, lines[line + n])::events;
+      FOR n IN 0 .. row_count - 1 LOOP
+        new_events := new_events || ROW(of_tenant, head_key, (entry->'times'->n)::float8,
+          head_seq - added + (entry->'ends'->n)::integer, row_bodies[rows_before + n + 1])::events;
       END LOOP;
       IF entry ? 'state' THEN
         new_state := new_state || ARRAY(
@@ -177,7 +181,7 @@ BEGIN
         END IF;
       END IF;
     END IF;
-    line := line + added;
+    rows_before := rows_before + row_count;
     RETURN NEXT;
   END LOOP;
 
