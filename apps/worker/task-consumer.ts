@@ -1,30 +1,37 @@
 import { Inject, Injectable, type OnApplicationBootstrap, type OnApplicationShutdown } from '@nestjs/common';
 import type { Config } from '#platform/config/config';
-import type { QueueConsumer } from '#runtime/tasks/task-queue';
-import { TaskProcessor, TaskQueue } from '#sdk/service-parts';
-import { CONFIG } from '../process/service.module.ts';
+import { type Logger, moduleLogger } from '#platform/logger';
+import { QueueConsumer, TaskProcessor, TaskQueue, Tasks } from '#sdk/service-parts';
+import { CONFIG, LOGGER } from '../process/service.module.ts';
 
 /** The BullMQ processor for long tools. */
 @Injectable()
 export class TaskConsumer implements OnApplicationBootstrap, OnApplicationShutdown {
-  private consumer: QueueConsumer | undefined;
+  private readonly consumer: QueueConsumer;
 
   constructor(
-    private readonly queue: TaskQueue,
-    private readonly processor: TaskProcessor,
-    @Inject(CONFIG) private readonly config: Config,
-  ) {}
-
-  async onApplicationBootstrap(): Promise<void> {
-    const { worker_concurrency: concurrency, lease_seconds: leaseSeconds } = this.config.runtime;
-    this.consumer = await this.queue.consume((job) => this.processor.process(job), concurrency, leaseSeconds);
+    queue: TaskQueue,
+    processor: TaskProcessor,
+    private readonly tasks: Tasks,
+    @Inject(CONFIG) { runtime }: Config,
+    @Inject(LOGGER) logger: Logger,
+  ) {
+    this.consumer = new QueueConsumer(
+      queue,
+      { process: (job): Promise<void> => processor.process(job), concurrency: runtime.worker_concurrency, lockSeconds: runtime.lease_seconds },
+      moduleLogger(logger, 'queue'),
+    );
   }
 
-  async pause(): Promise<void> {
-    await this.consumer?.pause();
+  onApplicationBootstrap(): void {
+    this.tasks.onWork = (): void => this.consumer.open();
   }
 
-  async onApplicationShutdown(): Promise<void> {
-    await this.consumer?.close();
+  pause(): Promise<void> {
+    return this.consumer.pause();
+  }
+
+  onApplicationShutdown(): Promise<void> {
+    return this.consumer.close();
   }
 }

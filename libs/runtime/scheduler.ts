@@ -1,6 +1,7 @@
 import type { Logger } from '#platform/logger';
 import type { DueSchedules } from '#store/schedules';
-import type { QueueConsumer, TaskJob, TaskQueue } from './tasks/task-queue.ts';
+import { QueueConsumer } from './tasks/queue-consumer.ts';
+import type { TaskJob, TaskQueue } from './tasks/task-queue.ts';
 import { logTrouble } from './ticker.ts';
 
 interface SchedulerServices {
@@ -19,16 +20,20 @@ const CONCURRENCY = 8;
 
 /**
  * Takes due schedules through the queue. A job only says that a row is due, and an offer that comes to nothing lapses and
- * is made again. A process consumes from its first offer on, so BullMQ is loaded only where there are schedules.
+ * is made again.
  */
 export class Scheduler {
-  private consumer: Promise<QueueConsumer> | undefined;
+  private readonly consumer: QueueConsumer;
   private readonly firings = new Set<Promise<void>>();
   private fire: Fire | undefined;
   private isOffering = false;
   private isStopped = false;
 
-  constructor(private readonly services: SchedulerServices) {}
+  constructor(private readonly services: SchedulerServices) {
+    const { queue, leaseSeconds: lockSeconds, logger } = services;
+    const process = (job: TaskJob): Promise<void> => this.process(job);
+    this.consumer = new QueueConsumer(queue, { process, concurrency: CONCURRENCY, lockSeconds }, logger);
+  }
 
   serve(fire: Fire): void {
     this.fire = fire;
@@ -43,10 +48,9 @@ export class Scheduler {
       .finally(() => (this.isOffering = false));
   }
 
-  /** It does not wait for a consumer that is still connecting. */
   async stop(): Promise<void> {
     this.isStopped = true;
-    void this.consumer?.then((consumer) => consumer.close()).catch(() => {});
+    void this.consumer.close().catch(() => {});
     await Promise.all(this.firings);
   }
 
@@ -54,7 +58,7 @@ export class Scheduler {
     const { due, queue, leaseSeconds } = this.services;
     const offers = await due.offer(OFFERED_AT_ONCE, leaseSeconds);
     if (offers.length === 0 || this.isStopped) return;
-    this.consume();
+    this.consumer.open();
     await Promise.all(
       [...Map.groupBy(offers, ({ tenant }) => tenant)].map(([tenant, own]) =>
         queue.add(
@@ -63,16 +67,6 @@ export class Scheduler {
         ),
       ),
     );
-  }
-
-  private consume(): void {
-    if (this.consumer) return;
-    const { queue, leaseSeconds, logger } = this.services;
-    this.consumer = queue.consume((job) => this.process(job), CONCURRENCY, leaseSeconds);
-    this.consumer.catch((err: unknown) => {
-      this.consumer = undefined;
-      logger.warn({ err }, 'the queue of schedules did not open');
-    });
   }
 
   private async process({ tenant, id }: TaskJob): Promise<void> {

@@ -47,6 +47,7 @@ export class Sweeper {
     });
     if (performance.now() < this.resumeAt) return;
     if (due.hasSchedules) this.services.scheduler.offer();
+    if (due.hasTasks) tasks.onWork?.();
     for (const tenant of due.tenantsWithTasks) tasks.offer(tenant);
     await Promise.all(
       due.sessions.filter((session) => !feeds.isWrittenHere(session)).map((session) => drivers.wake(session)),

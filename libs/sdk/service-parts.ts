@@ -9,3 +9,4 @@ export { TaskProcessor } from '#runtime/tasks/task-processor';
 export { TaskQueue } from '#runtime/tasks/task-queue';
 export { Tasks } from '#runtime/tasks/tasks';
 export { Store } from '#store/store';
+export { QueueConsumer } from '#runtime/tasks/queue-consumer';

@@ -12,7 +12,8 @@ export class ProviderStore implements Providers {
   ) {}
 
   async find(name: string): Promise<ProviderDefinition | undefined> {
-    const row = await this.db.prisma.provider.findUnique({ where: { tenant_name: { tenant: this.tenant, name } } });
+    const text = 'SELECT definition FROM providers WHERE tenant = $1 AND name = $2';
+    const [row] = await this.db.query<{ definition: string }>({ name: 'find_provider', text }, [this.tenant, name]);
     return row ? parse(row.definition) : undefined;
   }
 

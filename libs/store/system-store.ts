@@ -10,6 +10,8 @@ export interface Due {
   expiredPauses: StoredPause[];
   detachingTasks: { id: string; session: Session }[];
   tenantsWithTasks: string[];
+  /** Some task is queued or running, whether or not it is due. */
+  hasTasks: boolean;
   hasSchedules: boolean;
 }
 
@@ -23,6 +25,7 @@ const SWEEP = {
     SELECT
       ARRAY(SELECT ${sessionJson('due')} FROM session_heads due WHERE wake_at <= now() ORDER BY wake_at LIMIT $1) AS sessions,
       coalesce((SELECT min(wake_at) FROM schedules) <= now(), false) AS schedules,
+      EXISTS (SELECT FROM busy WHERE tenant IS NOT NULL) AS busy,
       ARRAY(SELECT body FROM pauses WHERE open AND expires_at <= now() ORDER BY expires_at LIMIT $1) AS pauses,
       ARRAY(SELECT jsonb_build_object('id', id, 'session', ${sessionJson('due')}) FROM tasks due WHERE detach_at <= now() ORDER BY detach_at LIMIT $1) AS tasks,
       ARRAY(SELECT tenant FROM busy WHERE EXISTS (
@@ -54,6 +57,7 @@ export class SystemStore {
     const rows = await this.db.query<{
       sessions: Session[];
       schedules: boolean;
+      busy: boolean;
       pauses: string[];
       tasks: Due['detachingTasks'];
       tenants: string[];
@@ -64,6 +68,7 @@ export class SystemStore {
       expiredPauses: pauses.map((body) => toStoredPause({ body })),
       detachingTasks: tasks,
       tenantsWithTasks: tenants,
+      hasTasks: rows[0]!.busy,
       hasSchedules: rows[0]!.schedules,
     };
   }

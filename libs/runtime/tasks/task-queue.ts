@@ -9,8 +9,7 @@ export interface TaskJob {
 
 export type QueueLocation = { redisUrl: string; prefix: string } | { databaseUrl: string };
 
-export interface QueueConsumer {
-  /** Takes no more jobs, and leaves those under way alone. */
+export interface OpenWorker {
   pause(): Promise<void>;
   close(): Promise<void>;
 }
@@ -61,7 +60,7 @@ export class TaskQueue {
     process: (job: TaskJob) => Promise<void>,
     concurrency: number,
     lockSeconds: number,
-  ): Promise<QueueConsumer> {
+  ): Promise<OpenWorker> {
     const { Worker } = await import('bullmq');
     const lockDuration = Math.ceil(lockSeconds * 1000);
     const [options, backend] = await this.connect({ maxRetriesPerRequest: null });
@@ -72,7 +71,10 @@ export class TaskQueue {
       backend,
     );
     worker.on('error', (err) => this.logger.debug({ err }, 'the queue worker had trouble'));
-    await worker.waitUntilReady();
+    await worker.waitUntilReady().catch(async (error: unknown) => {
+      await worker.close(true);
+      throw error;
+    });
     return { pause: () => worker.pause(true), close: () => worker.close(true) };
   }
 

@@ -46,6 +46,8 @@ interface TaskServices {
 
 /** The life of a task outside the worker that runs it. */
 export class Tasks {
+  /** Called whenever there are tasks to do, here or elsewhere. A worker sets it. */
+  onWork: (() => void) | undefined;
   /** Tenants whose tasks are being offered, and whether to look again afterwards. */
   private readonly offering = new Map<string, boolean>();
 
@@ -110,6 +112,7 @@ export class Tasks {
 
   /** Makes jobs for a tenant's due tasks. */
   offer(tenant: string): void {
+    this.onWork?.();
     const isUnderWay = this.offering.has(tenant);
     this.offering.set(tenant, isUnderWay);
     if (isUnderWay) return;
