@@ -18,7 +18,11 @@ export class TaskConsumer implements OnApplicationBootstrap, OnApplicationShutdo
   ) {
     this.consumer = new QueueConsumer(
       queue,
-      { process: (job): Promise<void> => processor.process(job), concurrency: runtime.worker_concurrency, lockSeconds: runtime.lease_seconds },
+      {
+        process: (job): Promise<void> => processor.process(job),
+        concurrency: runtime.worker_concurrency,
+        lockSeconds: runtime.lease_seconds,
+      },
       moduleLogger(logger, 'queue'),
     );
   }

@@ -2,7 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { isJsonObject, type Json, type JsonObject } from '#core';
 import { bearerHeaders, endpoint } from './chat/caller.ts';
 import { parseJson } from './json-text.ts';
-import { boundedFetch } from './response-size.ts';
+import { boundedFetch } from './bounded-fetch.ts';
 import type { Connection } from './target.ts';
 import { countOf } from './usage.ts';
 
@@ -73,7 +73,7 @@ function described(headersOf: (apiKey: string) => Record<string, string>): Windo
 }
 
 async function get({ network }: Connection, url: URL, headers: Record<string, string>): Promise<JsonObject> {
-  const response = await boundedFetch(network.fetch)(url.href, { headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
+  const response = await boundedFetch(network)(url.href, { headers, signal: AbortSignal.timeout(TIMEOUT_MS) });
   const body = parseJson(await response.text());
   return response.ok && isJsonObject(body) ? body : {};
 }

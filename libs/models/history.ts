@@ -11,6 +11,7 @@ export interface HistoryRules {
 }
 
 const CALL_ID = /^[\w-]{1,40}$/;
+const PORTABLE_NAME = /^[\w-]{1,64}$/;
 const CONTINUE: Content = { role: 'user', parts: [{ text: 'Continue.' }] };
 
 /**
@@ -27,13 +28,13 @@ export function historyFor({ messages }: ModelRequest, rules: HistoryRules, pref
   };
   for (const [index, { role, parts, model }] of messages.entries()) {
     if (role === 'user') {
-      const sent = parts.flatMap((part) => userPart(part, rules.accepts, index === messages.length - 1));
+      const sent = parts.map((part) => userPart(part, rules.accepts, index === messages.length - 1)).filter(isSent);
       history.push({ role, parts: sent.length > 0 ? sent : [{ text: '[An empty message]' }] });
     } else if (role === 'function') {
       history.push({ role, parts: parts.map((part) => ids.result(part)) });
     } else {
       const replays = model?.startsWith(own) === true && prefix.holds(index, parts);
-      const sent = parts.flatMap((part) => modelPart(part, replays, ids));
+      const sent = parts.map((part) => modelPart(part, replays, ids)).filter(isSent);
       if (sent.every((part) => 'reasoning' in part)) continue;
       giveTurn();
       history.push({ role, parts: sent });
@@ -43,13 +44,17 @@ export function historyFor({ messages }: ModelRequest, rules: HistoryRules, pref
   return history;
 }
 
-function userPart(part: Part, accepts: readonly MediaKind[], isNew: boolean): Part | [] {
+function isSent(part: Part | undefined): part is Part {
+  return part !== undefined;
+}
+
+function userPart(part: Part, accepts: readonly MediaKind[], isNew: boolean): Part | undefined {
   const plain = 'inlineData' in part ? mediaPart(part.inlineData, accepts, isNew) : part;
   if ('data' in plain) return textPart(renderJson(plain.data));
   return 'text' in plain ? textPart(plain.text) : plain;
 }
 
-function modelPart(part: Part, replays: boolean, ids: CallIds): Part | [] {
+function modelPart(part: Part, replays: boolean, ids: CallIds): Part | undefined {
   const replay = replays ? part.replay : undefined;
   if ('text' in part) return replay ? part : textPart(part.text);
   if ('functionCall' in part) {
@@ -58,17 +63,17 @@ function modelPart(part: Part, replays: boolean, ids: CallIds): Part | [] {
   }
   if ('inlineData' in part) return { text: `[A file of the type ${part.inlineData.mimeType}]` };
   if ('data' in part) return textPart(renderJson(part.data));
-  return replays ? part : [];
+  return replays ? part : undefined;
 }
 
 /** Providers refuse blank text, and half of a surrogate pair. */
-function textPart(text: string): Part | [] {
-  return /\S/.test(text) ? { text: text.toWellFormed() } : [];
+function textPart(text: string): Part | undefined {
+  return /\S/.test(text) ? { text: text.toWellFormed() } : undefined;
 }
 
 /** A model can make up a name that its own provider then refuses in the history. */
 function portableName(name: string): string {
-  return name.replaceAll(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';
+  return PORTABLE_NAME.test(name) ? name : name.replaceAll(/[^\w-]/g, '_').slice(0, 64) || 'unnamed';
 }
 
 /** Keeps a call's id where the provider takes it and it is the first of its kind; otherwise derives one. */

@@ -5,7 +5,7 @@ import { chatCaller } from './chat/caller.ts';
 import { listed } from './context-windows.ts';
 import { plainCaller } from './plain-caller.ts';
 import { ALL_MEDIA, baseUrlOf, type CacheFeature, type Preset, PRESETS } from './presets.ts';
-import { boundedFetch } from './response-size.ts';
+import { boundedFetch } from './bounded-fetch.ts';
 import { providerOptionsOf, providerToolsOf } from './settings.ts';
 import type { Caller, Connection } from './target.ts';
 
@@ -63,7 +63,7 @@ export function presetProvider(given: Connection): Provider {
       if ('dialect' in preset) return chatCaller({ ...connection, baseUrl }, modelId, settings, preset.dialect);
       if (!PATH_SAFE_ID.test(modelId)) throw new KeelsonError('invalid_model', `"${modelId}" is not a model's id.`);
       return sdkCaller(name, preset.family, settings, async () => {
-        sdk ??= preset.family.connect({ ...connection, network: { fetch: boundedFetch(network.fetch) } });
+        sdk ??= preset.family.connect({ ...connection, network: { fetch: boundedFetch(network) } });
         return (await sdk)(modelId);
       });
     },

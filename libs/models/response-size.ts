@@ -1,5 +1,4 @@
 import { KeelsonError } from '#core';
-import type { Fetch } from './target.ts';
 
 /** Room for a few hundred thousand tokens, at one event each. */
 const MAX_MEGABYTES = 128;
@@ -25,22 +24,4 @@ export class ResponseSize {
 
 function tooLarge(megabytes: number, unit: string): KeelsonError {
   return new KeelsonError('model_error', `sent more than ${megabytes} MB in one ${unit}`);
-}
-
-/** For SDKs that read the response themselves. It follows no redirect, since `fetch` would take an `x-api-key` along. */
-export function boundedFetch(fetch: Fetch): Fetch {
-  return async (input, init) => {
-    const response = await fetch(input, { ...init, redirect: 'manual' });
-    const isStream = response.ok && response.headers.get('content-type')?.startsWith('text/event-stream');
-    const size = new ResponseSize();
-    const meter = new TransformStream<Uint8Array, Uint8Array>({
-      transform(bytes, controller) {
-        size.add(bytes.length);
-        const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-        if (isStream && (buffer.includes('\n\n') || buffer.includes('\n\r\n'))) size.endPiece();
-        controller.enqueue(bytes);
-      },
-    });
-    return new Response(response.body?.pipeThrough(meter), { status: response.status, headers: [...response.headers] });
-  };
 }

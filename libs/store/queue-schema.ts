@@ -11,11 +11,15 @@ export async function migrateQueue(url: string): Promise<void> {
   const client = new pg.Client(connectionOptions(url)).on('error', () => {});
   await client.connect();
   try {
-    const marked = await client.query("SELECT WHERE obj_description(to_regnamespace('bullmq'), 'pg_namespace') = $1", [version]);
+    const marked = await client.query("SELECT WHERE obj_description(to_regnamespace('bullmq'), 'pg_namespace') = $1", [
+      version,
+    ]);
     if (marked.rowCount === 1) return;
     await (await import('bullmq')).runMigrations(client);
     // Two comments at once on one schema conflict.
-    await client.query(`SELECT pg_advisory_xact_lock(hashtext('bullmq comment')); COMMENT ON SCHEMA bullmq IS ${pg.escapeLiteral(version)}`);
+    await client.query(
+      `SELECT pg_advisory_xact_lock(hashtext('bullmq comment')); COMMENT ON SCHEMA bullmq IS ${pg.escapeLiteral(version)}`,
+    );
   } finally {
     await client.end();
   }

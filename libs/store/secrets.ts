@@ -27,7 +27,11 @@ export class SecretStore implements Secrets {
   async get(ref: SecretRef, userId: string): Promise<string | undefined> {
     const key = this.keyOf(ref, userId);
     const text = 'SELECT sealed FROM secrets WHERE tenant = $1 AND name = $2 AND user_id = $3';
-    const [row] = await this.db.query<{ sealed: string }>({ name: 'find_secret', text }, [key.tenant, key.name, key.userId]);
+    const [row] = await this.db.query<{ sealed: string }>({ name: 'find_secret', text }, [
+      key.tenant,
+      key.name,
+      key.userId,
+    ]);
     return row ? this.cipher.open(row.sealed, JSON.stringify(key)) : undefined;
   }
 

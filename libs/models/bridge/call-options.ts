@@ -13,6 +13,14 @@ export interface Binding {
   providerOptions: JsonObject;
 }
 
+const shownSchemas = new WeakMap<JsonObject, JsonObject>();
+
+function shownSchema(schema: JsonObject): JsonObject {
+  let shown = shownSchemas.get(schema);
+  if (!shown) shownSchemas.set(schema, (shown = toolSchema(schema)));
+  return shown;
+}
+
 export function callOptions(
   model: LanguageModelV4,
   { family, settings, providerOptions }: Binding,
@@ -39,7 +47,7 @@ export function callOptions(
       type: 'function' as const,
       name,
       description,
-      inputSchema: toolSchema(inputSchema),
+      inputSchema: shownSchema(inputSchema),
       providerOptions: index === request.tools.length - 1 ? tuning.onLastTool : undefined,
     })),
   ];

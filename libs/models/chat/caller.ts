@@ -6,11 +6,11 @@ import { historyFor } from '../history.ts';
 import { Prefix } from '../prefix.ts';
 import { providerOptionsOf } from '../settings.ts';
 import type { Caller, Connection } from '../target.ts';
+import { send } from '../transport.ts';
 import { compatible, type Dialect } from './dialects.ts';
 import { ReplyReader } from './reply.ts';
 import { RequestWriter } from './request.ts';
 import { ResponseReader } from './response.ts';
-import { post } from './transport.ts';
 
 const compress = promisify(gzip);
 /** Below this, compressing takes longer than it saves. */
@@ -58,7 +58,7 @@ export function chatCaller(
 
     const reply = new ReplyReader(attempt);
     const response = new ResponseReader(attempt, (json) => reply.add(json));
-    post(network, { url, headers, body: zipped ?? written.body, signal: attempt.signal }, response);
+    send(network, { method: 'POST', url, headers, body: zipped ?? written.body, signal: attempt.signal }, response);
     await response.done;
 
     const completion = settled(reply.complete(dialect === compatible));

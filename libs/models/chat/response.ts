@@ -4,7 +4,7 @@ import { KeelsonError } from '#core';
 import type { Attempt } from '../attempt.ts';
 import { brokenAnswer, MAX_ERROR_LENGTH, networkFailureOf, refusalOf, type ResponseHeaders } from '../failure.ts';
 import { ResponseSize } from '../response-size.ts';
-import type { Receiver } from './transport.ts';
+import type { Receiver } from '../transport.ts';
 
 /** How long a server may keep its response open after `[DONE]`, before its connection is dropped. */
 const LINGER_MS = 1000;

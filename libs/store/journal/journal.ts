@@ -112,10 +112,7 @@ export class Journal {
   }
 
   /** Returns the inbox counter. Repeating an append whose outcome is unknown is safe. */
-  async append(
-    session: Session,
-    take: () => { append: Append; rows: Rows },
-  ): Promise<number | undefined> {
+  async append(session: Session, take: () => { append: Append; rows: Rows }): Promise<number | undefined> {
     const receipt = await this.commits.submit(() => {
       const { append, rows } = take();
       return {

@@ -4,7 +4,11 @@ import { decodeRows, ROW_SEPARATOR, Rows } from './rows.ts';
 
 const session = { appName: 'helper', userId: 'ann' };
 const text = fc.oneof(fc.string({ unit: 'binary' }), fc.constantFrom('', '\n', ROW_SEPARATOR, 'x'.repeat(40_000)));
-const part = fc.oneof(fc.record({ text }), fc.record({ text, replay: fc.constant({ id: 1 }) }), fc.constant({ data: 1 }));
+const part = fc.oneof(
+  fc.record({ text }),
+  fc.record({ text, replay: fc.constant({ id: 1 }) }),
+  fc.constant({ data: 1 }),
+);
 const body = fc.oneof(
   fc.record({
     type: fc.constant('message'),
@@ -28,7 +32,9 @@ test('any stretch of any events is read back as it was written', async () => {
     fc.property(anyEvents, fc.nat(12), fc.nat(12), (pairs, after, length) => {
       const events: any[] = pairs.map(([fields, at], i) => ({ ...fields, ...at, seq: i + 1 }));
       const page = new Rows(session, events).list.map((row) => `${row.end}\n${row.time}\n${row.body}`);
-      expect(decodeRows(page.join(ROW_SEPARATOR), session, after, after + length)).toEqual(events.slice(after, after + length));
+      expect(decodeRows(page.join(ROW_SEPARATOR), session, after, after + length)).toEqual(
+        events.slice(after, after + length),
+      );
     }),
     { seed: 7, numRuns: 300 },
   );

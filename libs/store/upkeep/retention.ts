@@ -18,7 +18,8 @@ const CANDIDATES = `
 const LOCK = `
   SELECT session_key AS key FROM session_heads WHERE tenant = $1 AND session_key = ANY ($2) FOR UPDATE SKIP LOCKED`;
 
-const LAST_EVENT_TIME = '(SELECT to_timestamp(time) FROM events WHERE tenant = s.tenant AND session_key = s.key AND seq = h.seq)';
+const LAST_EVENT_TIME =
+  '(SELECT to_timestamp(time) FROM events WHERE tenant = s.tenant AND session_key = s.key AND seq = h.seq)';
 
 /** An agent tool's session goes with the one that called it. */
 const IS_IN_USE = `s.key <> ALL ($4) OR s.id LIKE '${TASK_PREFIX}%' OR h.run_id IS NOT NULL OR ${IS_LIVE}

@@ -1,11 +1,12 @@
 import type { Dispatcher } from 'undici';
-import type { ResponseHeaders } from '../failure.ts';
-import type { Fetch, Network } from '../target.ts';
+import type { ResponseHeaders } from './failure.ts';
+import type { Fetch, Network } from './target.ts';
 
-export interface Post {
+interface Outgoing {
+  method: string;
   url: URL;
   headers: Record<string, string>;
-  body: string | Buffer<ArrayBuffer>;
+  body: string | Buffer<ArrayBuffer> | undefined;
   signal: AbortSignal;
 }
 
@@ -18,17 +19,17 @@ export interface Receiver {
 }
 
 /** Redirects are not followed, so that a key goes only where it was meant to. */
-export function post({ dispatcher, fetch }: Network, request: Post, receiver: Receiver): void {
+export function send({ dispatcher, fetch }: Network, request: Outgoing, receiver: Receiver): void {
   if (dispatcher) dispatch(dispatcher, request, receiver);
-  else postWithFetch(fetch, request, receiver).catch((error: unknown) => receiver.fail(error));
+  else sendWithFetch(fetch, request, receiver).catch((error: unknown) => receiver.fail(error));
 }
 
 /** undici's handler interface makes no streams and no promises, which cost more than all the rest of a call. */
-function dispatch(dispatcher: Dispatcher, { url, headers, body, signal }: Post, receiver: Receiver): void {
+function dispatch(dispatcher: Dispatcher, { method, url, headers, body, signal }: Outgoing, receiver: Receiver): void {
   const { origin, pathname, search } = url;
   dispatcher.dispatch(
     // The attempt has its own clocks.
-    { origin, path: pathname + search, method: 'POST', headers, body, headersTimeout: 0, bodyTimeout: 0 },
+    { origin, path: pathname + search, method, headers, body, headersTimeout: 0, bodyTimeout: 0 },
     {
       onRequestStart(controller) {
         const abort = (): void => controller.abort(new Error('The request was given up.'));
@@ -43,8 +44,8 @@ function dispatch(dispatcher: Dispatcher, { url, headers, body, signal }: Post, 
   );
 }
 
-async function postWithFetch(fetch: Fetch, { url, ...init }: Post, receiver: Receiver): Promise<void> {
-  const response = await fetch(url.href, { ...init, method: 'POST', redirect: 'manual' });
+async function sendWithFetch(fetch: Fetch, { url, ...init }: Outgoing, receiver: Receiver): Promise<void> {
+  const response = await fetch(url.href, { ...init, redirect: 'manual' });
   receiver.start(response.status, Object.fromEntries(response.headers));
   for await (const bytes of response.body ?? []) receiver.data(bytes as Uint8Array);
   receiver.end();
