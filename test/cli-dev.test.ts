@@ -1,6 +1,8 @@
 import { afterAll, expect, test } from '@jest/globals';
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { execFile } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { spawnTethered } from '#bin/tether';
 import { BIN, cleanEnvironment, command, folderWith } from './support/command-line.ts';
 import { watch } from './support/processes.ts';
@@ -53,9 +55,21 @@ test("a broken save is named, and the next good one, of the skill's own examples
     chat('refunds', 'Call refund with {"orderId": "A-1001", "euros": 5}'),
     chat('report', 'go'),
   ]);
-  expect([refund.code, report.code]).toEqual([6, 0]);
+  expect(refund).toMatchObject({ code: 6, stderr: expect.stringContaining('refund needs approval') });
+  expect(report).toMatchObject({ code: 0, stderr: '' });
   expect(postmaster()).toBe(before);
 }, 60_000);
+
+test("the skill's application runs with a key from the command line", async () => {
+  save({ 'app.mjs': example('js'), 'node_modules/.keep': '' });
+  symlinkSync(join(BIN, '../..'), join(cwd, 'node_modules/keelson'));
+  const env = {
+    KEELSON_URL: /Serving (\S+)/.exec(dev.output())![1],
+    KEELSON_API_KEY: (await command(['keys', 'create', '--name', 'app'], { cwd })).stdout,
+  };
+  const { stdout } = await promisify(execFile)(process.execPath, ['app.mjs'], { cwd, env });
+  expect(stdout).toMatch(/run\.finished\ncompleted .*42/);
+});
 
 test('Ctrl-C stops the server and the database', async () => {
   await dev.end('SIGINT');

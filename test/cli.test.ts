@@ -1,10 +1,11 @@
-import { describe, expect, test } from '@jest/globals';
+import { afterAll, describe, expect, jest, test } from '@jest/globals';
 import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import { createServer } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { PassThrough } from 'node:stream';
+import { text } from 'node:stream/consumers';
 import { KeelsonClient } from '#client/client';
 import { applyAll } from '../apps/cli/apply/apply.ts';
 import { definitionFiles, readDefinitions } from '../apps/cli/apply/definitions.ts';
@@ -15,12 +16,12 @@ import { until } from './support/client.ts';
 import { command, folderWith, startCommand } from './support/command-line.ts';
 import { scratchFolder } from './support/processes.ts';
 import { call, calling, gate } from './support/puppets.ts';
-import { createEmptyDatabase, query, redisUrl } from './support/services.ts';
+import { createEmptyDatabase, query, redisUrl, startPgBouncer } from './support/services.ts';
 import { startWorld } from './support/world.ts';
 
 // Too long a path for a socket.
 const local = { KEELSON_DATA_DIR: join(scratchFolder(), 'x'.repeat(100)) };
-const { api, server, llm, tool } = await startWorld({ env: local });
+const { api, server, llm, tool, databaseUrl } = await startWorld({ env: local });
 const env = { KEELSON_URL: server.url, KEELSON_API_KEY: api.key };
 const client = new KeelsonClient({ url: server.url, apiKey: api.key });
 
@@ -88,6 +89,9 @@ describe('chat with one prompt', () => {
 });
 
 describe('a turn at the keyboard', () => {
+  const told = jest.spyOn(process.stderr, 'write').mockReturnValue(true);
+  afterAll(() => told.mockRestore());
+
   async function play(definition: object, ...typed: (string | Reply)[]) {
     const session = await api.session(definition);
     const screen = new PassThrough() as PassThrough & NodeJS.WriteStream;
@@ -135,7 +139,7 @@ describe('a turn at the keyboard', () => {
       transcript.show(event);
       if (event.type === 'delta' && ++deltas === 2) [first, second].forEach((waiting) => waiting.open());
     }
-    expect(['[a]\none two\n[b]\nuno dos\n', '[b]\nuno dos\n[a]\none two\n']).toContain(String(screen.read()));
+    expect(['[a]\none two\n[b]\nuno dos\n', '[b]\nuno dos\n[a]\none two\n']).toContain(await text(screen.end()));
   });
 });
 
@@ -229,4 +233,13 @@ test.concurrent('doctor names each fault and its cure, shows no key, and changes
   expect(requests).toEqual(['GET /v1/models', 'GET /v1/models']);
   expect(readdirSync(cwd)).toEqual(['config.toml']);
   expect(await query(DATABASE_URL, "SELECT FROM pg_tables WHERE schemaname = 'public'")).toEqual([]);
+});
+
+test.concurrent('doctor finds a wrong secret key, and a pooler that drops notifications', async () => {
+  const pooler = await startPgBouncer(databaseUrl);
+  const keys = { KEELSON_ADMIN_KEY: server.adminKey, KEELSON_SECRET_KEY: 'another key'.repeat(3) };
+  const { code, stdout } = await command(['doctor'], { env: { ...keys, DATABASE_URL: pooler.url } });
+  await pooler.stop();
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/failed +database .*secret key.*\n.*KEELSON_SECRET_KEY.*\nfailed +database .*direct_url/);
 });

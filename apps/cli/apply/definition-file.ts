@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { basename, extname } from 'node:path';
 import { type Document, isAlias, isCollection, isMap, isNode, isScalar, LineCounter, parseAllDocuments } from 'yaml';
 import { AgentDefinition, formatPath, isDeeperThan, leafIssues, messageOf, Name, type Path } from '#core';
@@ -10,7 +11,7 @@ export interface Source {
   /** Without the name, which is the URL's. */
   definition: AgentDefinition;
   /** `FILE:LINE:COLUMN` of the value at a path, or of the nearest one around it. */
-  placeOf(path: Path): string;
+  placeOf: (path: Path) => string;
 }
 
 export interface Reading {
@@ -27,7 +28,8 @@ export function readDefinitionFile(file: string): Reading {
   try {
     text = readTypedFile(file);
   } catch (error) {
-    return { sources: [], faults: [`${file}: Cannot read it as UTF-8 text: ${messageOf(error)}`] };
+    const problem = existsSync(file) ? `Cannot read it as UTF-8 text: ${messageOf(error)}` : 'There is no such file.';
+    return { sources: [], faults: [`${file}: ${problem}`] };
   }
   const isJson = extname(file).toLowerCase() === '.json';
   const lineCounter = new LineCounter();

@@ -29,7 +29,7 @@ export async function chat(words: string[], flags: ChatFlags): Promise<void> {
   if (!prompt && (!process.stdin.isTTY || flags.json))
     throw new KeelsonError('usage', 'There is nothing to send. Give a prompt as an argument, or on standard input.');
   const session = await openSession(client, flags);
-  using keyboard = process.stdin.isTTY ? new Keyboard() : undefined;
+  using keyboard = process.stdin.isTTY ? new Keyboard(!prompt) : undefined;
   // A pipe gets the final answer alone, and not the words of a retry or of the steps before it.
   const isLive = !prompt || (process.stdout.isTTY && !flags.json);
 
@@ -46,7 +46,7 @@ export async function chat(words: string[], flags: ChatFlags): Promise<void> {
     return turn.play(open);
   };
 
-  if (!prompt) return converse(client, session, keyboard!, play);
+  if (!prompt) return await converse(client, session, keyboard!, play);
   const run = await play((signal) => client.runs.start(session.sessionId, { newMessage: prompt }, { signal }));
   if (run && flags.json) printJson(run);
   else if (run?.status === 'completed' && !isLive && run.output !== undefined) print(renderJson(run.output));

@@ -1,4 +1,5 @@
 import { createInterface } from 'node:readline';
+import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Ctrl-C and Ctrl-D. */
 export type Key = 'interrupt' | 'end';
@@ -6,6 +7,7 @@ export type Reply = { text: string } | { key: Key };
 
 const KEYS: Readonly<Record<number, Key>> = { 3: 'interrupt', 4: 'end' };
 const HISTORY_SIZE = 500;
+const DRAIN_MS = 50;
 
 /** The terminal's keys. What is typed while no question is open is dropped, so that it cannot answer an approval unseen. */
 export class Keyboard implements Disposable {
@@ -13,12 +15,17 @@ export class Keyboard implements Disposable {
   onKey: (key: Key) => void = () => {};
   readonly #history: string[] = [];
 
-  constructor() {
-    this.#watch();
+  /** Unless it is held, it is taken only for a question: a single prompt may run in the background, or into a pager. */
+  constructor(private readonly isHeld: boolean) {
+    if (isHeld) this.#watch();
   }
 
   /** Pasted lines arrive together, and make one reply. `draft` is there to be edited. */
   async ask(prompt: string, { draft = '', isRemembered = false } = {}): Promise<Reply> {
+    if (!this.isHeld) {
+      this.#watch();
+      await sleep(DRAIN_MS);
+    }
     process.stdin.off('data', this.#hear);
     const history = isRemembered ? this.#history : [];
     const lines: string[] = [];
@@ -43,12 +50,12 @@ export class Keyboard implements Disposable {
     });
     if ('key' in reply || editor.line) process.stderr.write('\n');
     editor.close();
-    this.#watch();
+    if (this.isHeld) this.#watch();
     return reply;
   }
 
   [Symbol.dispose](): void {
-    process.stdin.off('data', this.#hear).setRawMode(false).pause();
+    if (this.isHeld) process.stdin.off('data', this.#hear).setRawMode(false).pause();
   }
 
   #watch(): void {

@@ -57,14 +57,17 @@ export class Turn {
     describePause(pause);
     for (;;) {
       const decision = await askAbout(pause, this.keyboard!);
-      if ('key' in decision) return void this.press(decision.key);
+      if ('key' in decision) {
+        this.press(decision.key);
+        return undefined;
+      }
       try {
         const answers = [{ pauseId: pause.id, ...decision }];
         return await this.client.runs.resume(invocationId, answers, { after, signal: this.#left.signal });
       } catch (error) {
-        if (isApiError(error, 'pause_closed')) return void tell(error.message, 'yellow');
-        if (!isApiError(error) || error.status !== 400) throw error;
+        if (!isApiError(error) || (error.status !== 400 && error.code !== 'pause_closed')) throw error;
         tell(error.message.replace(/^answers\[0\]\./, ''), 'red');
+        if (error.code === 'pause_closed') return undefined;
       }
     }
   }

@@ -3,47 +3,55 @@ import { access, constants, readFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type pg from 'pg';
 import { hasCode, messageOf } from '#core';
+import { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { shortPathTo } from '#platform/socket-folder';
 import { findBinaries, OLDEST_MAJOR, serverAccount } from '#store/embedded/binaries';
 import { embeddedUrl } from '#store/embedded/postgres';
-import { assertMigrated, withClient } from '#store/migrate';
+import { assertCanListen, assertMigrated, withClient } from '#store/migrate';
+import { isPooled } from '#store/pooler';
 import { failed, ok, type Verdict, warning } from './finding.ts';
 
 interface Facts {
   version: string;
+  /** Tells one database on one server from all others. */
+  identity: string;
   encoding: string;
   isReadOnly: boolean;
   mayCreate: boolean;
   isPooled: boolean;
 }
 
-export async function* checkDatabase({ database, data_dir: dataDir }: Config): AsyncGenerator<Verdict> {
+export async function* checkDatabase(config: Config): AsyncGenerator<Verdict, void, void> {
+  const { database, redis, auth, data_dir: dataDir } = config;
   const { url, direct_url: directUrl } = database;
   if (url === undefined) return yield* checkEmbedded(dataDir);
   const facts = await withClient(url, factsOf);
   yield* checkServer(url, facts);
-  const direct = directUrl === undefined ? facts : await withClient(directUrl, factsOf).catch(messageOf);
-  if (typeof direct === 'string') yield failed(`direct_url: ${direct}`);
-  else if (direct.isPooled) {
-    yield warning(
-      `${directUrl ? 'direct_url' : 'url'} leads to a connection pooler. In transaction mode, a pooler drops the notifications that LISTEN waits for.`,
-      "Set [database] direct_url to Postgres's own address.",
-    );
-  } else yield ok(facts.isPooled ? 'Behind a pooler, with direct_url past it.' : 'No pooler is in the way.');
+  yield* checkSecretKey(url, auth);
+  if (directUrl !== undefined) {
+    const direct = await withClient(directUrl, factsOf).catch(messageOf);
+    if (typeof direct === 'string') return yield failed(`direct_url: ${direct}`);
+    if (direct.identity !== facts.identity)
+      return yield failed('url and direct_url lead to different databases.', 'Point both at the same one.');
+  }
+  if (redis.url === undefined) await assertCanListen(directUrl ?? url);
+  yield ok(facts.isPooled ? 'It is behind a pooler, and live events have a way past it.' : 'No pooler is in the way.');
 }
 
 async function factsOf(client: pg.Client): Promise<Facts> {
-  const { rows } = await client.query<Omit<Facts, 'isPooled'> & { pid: number }>(`
-    SELECT split_part(current_setting('server_version'), ' ', 1) AS version, pg_backend_pid() AS pid,
+  const { rows } = await client.query<Omit<Facts, 'isPooled'>>(`
+    SELECT split_part(current_setting('server_version'), ' ', 1) AS version,
+      current_database() || extract(epoch FROM pg_postmaster_start_time()) AS identity,
       current_setting('server_encoding') AS encoding, current_setting('transaction_read_only')::boolean AS "isReadOnly",
       coalesce(has_schema_privilege(current_schema(), 'CREATE'), false) AS "mayCreate"`);
-  const { pid, ...facts } = rows[0]!;
-  // A pooler greets its clients with a process id that it made up.
-  return { ...facts, isPooled: pid !== Reflect.get(client, 'processID') };
+  return { ...rows[0]!, isPooled: await isPooled(client) };
 }
 
-async function* checkServer(url: string, { version, encoding, isReadOnly, mayCreate }: Facts): AsyncGenerator<Verdict> {
+async function* checkServer(
+  url: string,
+  { version, encoding, isReadOnly, mayCreate }: Facts,
+): AsyncGenerator<Verdict, void, void> {
   yield Number.parseInt(version, 10) >= OLDEST_MAJOR
     ? ok(`Postgres ${version} answers.`)
     : failed(`Postgres ${version} is too old.`, `Upgrade it to ${OLDEST_MAJOR} or newer.`);
@@ -64,8 +72,25 @@ async function* checkServer(url: string, { version, encoding, isReadOnly, mayCre
   }
 }
 
+async function* checkSecretKey(url: string, auth: Config['auth']): AsyncGenerator<Verdict, void, void> {
+  if (auth.secret_key === undefined) return;
+  const needed = await withClient(url, async (client) => {
+    if ((await client.query("SELECT WHERE to_regclass('settings') IS NOT NULL")).rowCount === 0) return undefined;
+    const text = "SELECT value FROM settings WHERE name = 'secret_key_fingerprint'";
+    return (await client.query<{ value: string }>(text)).rows[0]?.value.split(' ');
+  });
+  if (!needed) return;
+  const held = new Cipher(auth.secret_key, auth.previous_secret_keys).fingerprints;
+  yield needed.every((key) => held.includes(key))
+    ? ok('The secret key opens its secrets.')
+    : failed(
+        'Its secrets are under a secret key that is not configured.',
+        'Set KEELSON_SECRET_KEY to that key, or add it to KEELSON_PREVIOUS_SECRET_KEYS.',
+      );
+}
+
 /** Looks without starting it, or fetching its programs. */
-async function* checkEmbedded(dataDir: string): AsyncGenerator<Verdict> {
+async function* checkEmbedded(dataDir: string): AsyncGenerator<Verdict, void, void> {
   if (process.env.KEELSON_EMBEDDED_POSTGRES === 'off')
     return yield failed('None is configured, and the embedded one is switched off.', 'Set DATABASE_URL.');
   const directory = join(dataDir, 'postgres', 'data');

@@ -16,7 +16,10 @@ const KEY_HEADERS: Partial<Record<ProviderKind, (apiKey: string) => Record<strin
 };
 
 /** Asks each provider for its list of models, which proves the address and the key and costs nothing. */
-export async function* checkModels(config: Config, extensions: readonly Extension[]): AsyncGenerator<Verdict> {
+export async function* checkModels(
+  config: Config,
+  extensions: readonly Extension[],
+): AsyncGenerator<Verdict, void, void> {
   const { env } = process;
   const assembly = new ModelAssembly({ config, env, extensions, services: noServices });
   const { defaultModel } = assembly;

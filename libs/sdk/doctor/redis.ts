@@ -1,7 +1,7 @@
 import { messageOf } from '#core';
 import { CHECK_TIMEOUT_MS, failed, ok, type Verdict, warning } from './finding.ts';
 
-export async function* checkRedis(url: string | undefined): AsyncGenerator<Verdict> {
+export async function* checkRedis(url: string | undefined): AsyncGenerator<Verdict, void, void> {
   if (url === undefined) return yield ok('None is configured, so Postgres carries queues and live events.');
   const [{ Redis }, { RedisConnection }] = await Promise.all([import('ioredis'), import('bullmq')]);
   // The error of a URL that does not parse would quote its password.
