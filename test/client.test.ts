@@ -197,7 +197,7 @@ test('5,000 events come in one page', async () => {
     databaseUrl,
     `WITH head AS (
        UPDATE session_heads SET seq = 5001 WHERE session_key = (SELECT key FROM sessions WHERE id = $1) RETURNING *)
-     INSERT INTO events SELECT tenant, session_key, generate_series(1, seq), $2 FROM head`,
+     INSERT INTO events SELECT tenant, session_key, 1, generate_series(1, seq), $2 FROM head`,
     [session, JSON.stringify({ type: 'state', author: 'user', runId: '', time: 1 })],
   );
   const { items, nextCursor } = await client.sessions.events(session);

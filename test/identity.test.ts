@@ -473,6 +473,7 @@ test.concurrent("only a server on its developer's machine prints a sign-in link,
     expect((await client.ok('GET', '/audit')).items).toMatchObject([
       { action: 'POST /sign-ins', actor: { name: 'console' } },
     ]);
+    expect(await client.ok('POST', '/keys', { name: 'lasting' })).not.toHaveProperty('expiresAt');
   } finally {
     await local.stop();
   }

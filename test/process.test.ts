@@ -212,7 +212,7 @@ describe('the reference', () => {
   });
 
   test('has a page that loads nothing from another host', async () => {
-    const page = await fetch(server.url);
+    const page = await fetch(`${server.url}/docs`);
     const links = [...(await page.text()).matchAll(/(?:src=|href=|url: )["'](?!data:)([^"']+)/g)].map(
       ([, link]) => new URL(link, page.url),
     );

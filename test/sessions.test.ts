@@ -22,6 +22,7 @@ describe('creating a session', () => {
       ...names,
       seq: 0,
       createdAt: expect.any(Number),
+      updatedAt: expect.any(Number),
       state: { n: 1 },
     });
     const conflict = { status: 409, body: { code: 'session_conflict' } };

@@ -218,11 +218,10 @@ describe('retention', () => {
   /** As if all that the tenant has had happened so many days earlier. */
   const age = (tenant: string, days: number) =>
     sql(
-      String.raw`WITH a AS (UPDATE sessions SET created_at = created_at - $2 * interval '24 h' WHERE tenant = $1),
+      `WITH a AS (UPDATE sessions SET created_at = created_at - $2 * interval '24 h' WHERE tenant = $1),
        b AS (UPDATE artifacts SET created_at = created_at - $2 * interval '24 h' WHERE tenant = $1),
        c AS (UPDATE retained_sessions SET active_at = active_at - $2 * interval '24 h' WHERE tenant = $1)
-       UPDATE events SET body = regexp_replace(body, '"time":\d+', '"time":' || substring(body FROM '"time":(\d+)')::bigint - $2::integer * 86400)
-       WHERE tenant = $1`,
+       UPDATE events SET time = time - $2 * 86400 WHERE tenant = $1`,
       tenant,
       days,
     );

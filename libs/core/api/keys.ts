@@ -38,7 +38,7 @@ export const ApiKey = z.object({
   name: z.string(),
   scopes: z.array(Scope),
   createdAt: z.number(),
-  createdBy: z.string().optional().describe('The id of the key that made it, if a key did.'),
+  createdBy: z.string().optional().describe('The id of the key that made it, if a key did, or "sign-in".'),
   expiresAt: z.number().optional(),
   replacedBy: z.string().optional().describe('The id of its successor, once it has been rotated.'),
 });

@@ -20,6 +20,8 @@ type Powers = Pick<ApiKey, 'scopes' | 'expiresAt'>;
 const ALL_POWERS: Powers = { scopes: [...SCOPES] };
 const MAX_KEYS = 1000;
 const CONSOLE_KEY_SECONDS = 12 * 3600;
+/** In place of a key's id. Whoever was shown the link runs the server, so the keys that they make may outlast the visit. */
+const SIGN_IN = 'sign-in';
 export const SIGN_IN_MINUTES = 15;
 
 /** Makes, rotates and revokes API keys. No key can make or end one that outranks or outlives it. */
@@ -90,7 +92,7 @@ export class Keys {
       }
       await store.deleteExpired();
       const expiresAt = Math.floor(unixTime()) + CONSOLE_KEY_SECONDS;
-      const { id, apiKey } = await issue(store, { ...ALL_POWERS, name: 'console', expiresAt });
+      const { id, apiKey } = await issue(store, { ...ALL_POWERS, name: 'console', expiresAt, createdBy: SIGN_IN });
       const act = { action: 'POST /sign-ins', target: `keys/${id}`, details: { expiresAt } };
       await new AuditLog(tx, DEFAULT_TENANT).add({ actor: { kind: 'key', id }, ...act });
       return { apiKey, expiresAt };
@@ -106,9 +108,10 @@ export class Keys {
       const store = new KeyStore(tx, tenant);
       if (!(await store.lock())) throw notFound('tenant', tenant);
       await store.deleteExpired();
-      const own = keyId === undefined ? ALL_POWERS : await store.find(keyId);
+      if (keyId === undefined) return work(store, ALL_POWERS);
+      const own = await store.find(keyId);
       if (!own) throw invalidCredential();
-      return work(store, own);
+      return work(store, own.createdBy === SIGN_IN ? ALL_POWERS : own);
     });
   }
 }
