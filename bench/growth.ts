@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { openRig, rounded, type Row, times } from './rig.ts';
+import { rounded, type Row, times } from './figures.ts';
+import { openRig } from './rig.ts';
 
 const WINDOWS = [100, 1900];
 const WINDOW_TURNS = 100;

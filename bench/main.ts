@@ -1,28 +1,49 @@
+import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
+import { type Row, tableOf } from './figures.ts';
 import { long, map } from './growth.ts';
+import { options, refuse, USAGE } from './options.ts';
 import { cancel, takeover } from './reaction.ts';
-import type { Row } from './rig.ts';
-import { chat, tools } from './throughput.ts';
+import { chart } from './side/chart.ts';
+import { SERVERS } from './side/contest.ts';
+import { targets } from './side/targets.ts';
+import { SIDE_BY_SIDE } from './side/workloads.ts';
+import { transports } from './throughput.ts';
 import { wide } from './wide.ts';
 
-const WORKLOADS = new Map(Object.entries({ chat, tools, cancel, takeover, long, map, wide }));
+const USUAL = { ...SIDE_BY_SIDE, transports, cancel, takeover, long, map, wide };
+const WORKLOADS = new Map<string, (name: string) => AsyncGenerator<Row>>(Object.entries(USUAL));
+const CHOICES = `Workloads: ${[...WORKLOADS.keys()].join(', ')}. "side" is all from chat to waiting.
+Servers: ${SERVERS.join(', ')}.`;
 
-const names =
-  process.argv.length > 2 ? process.argv.slice(2).flatMap((word) => word.split(',')) : [...WORKLOADS.keys()];
-const unknown = names.find((name) => !WORKLOADS.has(name));
-if (unknown !== undefined) {
-  console.error(`There is no workload "${unknown}". Choose from: ${[...WORKLOADS.keys()].join(', ')}.`);
-  process.exit(2);
+if (options.help) {
+  console.log(`${USAGE}\n\n${CHOICES}`);
+  process.exit();
 }
+const asked = options.workloads.flatMap((name) => (name === 'side' ? Object.keys(SIDE_BY_SIDE) : name));
+const unknown = asked.find((name) => !WORKLOADS.has(name)) ?? options.servers?.find((name) => !SERVERS.includes(name));
+if (unknown !== undefined) refuse(`There is no "${unknown}".\n${CHOICES}`);
 
 console.log(`Node ${process.version}, ${availableParallelism()} × ${cpus()[0].model}, load ${loadavg()[0].toFixed(1)}`);
-for (const name of names) console.log(`\n${name}\n${tableOf(await Array.fromAsync(WORKLOADS.get(name)!()))}`);
+for (const name of asked.length > 0 ? asked : Object.keys(USUAL)) {
+  const rows: Row[] = [];
+  try {
+    for await (const row of WORKLOADS.get(name)!(name)) rows.push(row);
+  } catch (error) {
+    console.error(`${name} failed:`, error);
+    process.exitCode = 1;
+  }
+  print(name, rows);
+}
+print('targets', targets());
+if (options.chart)
+  writeFileSync(
+    new URL('../docs/performance.svg', import.meta.url),
+    chart() ?? refuse('The chart needs chat, tools or paced.'),
+  );
+// Clients' idle connections would keep it for a while.
+process.exit();
 
-/** In Markdown. */
-function tableOf(rows: Row[]): string {
-  const [head, ...body] = [Object.keys(rows[0]), ...rows.map((row) => Object.values(row).map(String))];
-  const widths = head.map((title, i) => Math.max(title.length, ...body.map((cells) => cells[i].length)));
-  return [head, widths.map((width) => '-'.repeat(width)), ...body]
-    .map((cells) => `| ${cells.map((cell, i) => cell.padEnd(widths[i])).join(' | ')} |`)
-    .join('\n');
+function print(title: string, rows: Row[]): void {
+  if (rows.length > 0) console.log(`\n### ${title}\n\n${tableOf(rows)}`);
 }

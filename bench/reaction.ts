@@ -2,7 +2,8 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../test/support/client.ts';
 import { gate } from '../test/support/puppets.ts';
-import { BUSES, openRig, percentile, rounded, type Row } from './rig.ts';
+import { percentile, rounded, type Row } from './figures.ts';
+import { BUSES, openRig } from './rig.ts';
 
 const CANCELS = 200;
 const CANCEL_GOAL_MS = 100;

@@ -1,102 +1,138 @@
-import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { spawnTethered } from '#bin/tether';
 import { Client } from '../test/support/client.ts';
+import { scratchFolder, watch } from '../test/support/processes.ts';
 import { startPuppets } from '../test/support/puppets.ts';
-import { type Keelson, startKeelson } from '../test/support/server.ts';
-import { startPostgres, startRedis } from '../test/support/services.ts';
+import { type Keelson, type KeelsonOptions, startKeelson } from '../test/support/server.ts';
+import { query, startPostgres, startRedis } from '../test/support/services.ts';
+import { cpuMsOf, memoryMbOf } from './gauges.ts';
+import { options } from './options.ts';
+import { PROFILABLE, saveProfile, toggleProfiler } from './profile.ts';
 
 export const BUSES = ['postgres', 'redis'] as const;
 
-/** One line of a workload's table. */
-export type Row = Record<string, string | number>;
+/** The mock model, by the format in which it is reached. */
+export const MODELS = { chat: 'mock/mock', anthropic: 'anthropic/claude-sonnet-5', gemini: 'gemini/gemini-2.5-flash' };
+
+/** Checked before each model call, and never used up. */
+export const AMPLE_TOKENS = 1e12;
+
+export type Ground = Awaited<ReturnType<typeof openGround>>;
 export type Rig = Awaited<ReturnType<typeof openRig>>;
 
-interface RigOptions {
+export interface RigOptions {
   bus?: (typeof BUSES)[number];
   config?: string;
   args?: string[];
+  env?: KeelsonOptions['env'];
 }
 
-const TICK_MS = 10;
+export interface Server {
+  url: string;
+  pid: number;
+  output(): string;
+  kill(): Promise<void>;
+}
 
-/** A new Postgres with default durability, a mock model, and one authenticated server with default settings. */
-export async function openRig({ bus = 'postgres', config = '', args }: RigOptions = {}) {
-  const [postgres, redis, puppets] = await Promise.all([
+const MEMORY_SAMPLE_MS = 50;
+
+/** What all servers stand on: a new Postgres with default durability, the mock model, and puppets for scripted cases. */
+export async function openGround({ bus = 'postgres', config = '', env }: RigOptions = {}) {
+  const [postgres, redis, puppets, model] = await Promise.all([
     startPostgres(),
     bus === 'redis' ? startRedis() : undefined,
     startPuppets(),
+    startProgram('model/main.ts'),
   ]);
+  const stores = redis ? [postgres, redis] : [postgres];
+  const providers = Object.entries({ mock: 'openai-compatible', anthropic: 'anthropic', gemini: 'gemini' }).map(
+    ([name, kind]) => `[providers.${name}]\nkind = "${kind}"\nbase_url = "${model.url}/v1"\napi_key = "mock"`,
+  );
+  const profiling = options.profile ? PROFILABLE : {};
   const processes = new Set<Keelson>();
-  async function start(args?: string[]): Promise<Keelson> {
-    const started = await startKeelson({
-      databaseUrl: postgres.url,
-      redisUrl: redis?.url,
-      config: `${config}\n${puppets.config}`,
-      args,
-    });
-    processes.add(started);
-    void started.exited.then(() => processes.delete(started));
-    return started;
-  }
-  const server = await start(args);
-  const grants = { providers: ['puppet'], egress: [puppets.host] };
-  const { apiKey } = await new Client(server.url, server.adminKey).ok('POST', '/tenants', { id: 'bench', grants });
+  let databases = 0;
   return {
-    server,
-    start,
     puppets,
-    api: new Client(server.url, apiKey),
     databaseUrl: postgres.url,
+    /** Keelson's living processes. */
+    processes,
 
-    /** The CPU time leaves out this process, which is the clients, the model and the tools. */
-    async measure(work: () => Promise<unknown>) {
-      const cpu = () => [cpuMsOf([...processes]), cpuMsOf(redis ? [postgres, redis] : [postgres])];
+    async createDatabase(): Promise<string> {
+      const name = `bench${++databases}`;
+      await query(postgres.url, `CREATE DATABASE ${name}`);
+      return new URL(name, postgres.url).href;
+    },
+
+    async start(this: void, args?: string[], databaseUrl = postgres.url): Promise<Keelson> {
+      const started = await startKeelson({
+        databaseUrl,
+        redisUrl: redis?.url,
+        config: [config, puppets.config, ...providers].join('\n'),
+        args,
+        env: { ...profiling, ...env },
+      });
+      processes.add(started);
+      void started.exited.then(() => processes.delete(started));
+      return started;
+    },
+
+    startPeer(file: string, settings: (modelUrl: string) => NodeJS.ProcessEnv): Promise<Server> {
+      return startProgram(`peers/${file}`, { ...profiling, ...settings(model.url) });
+    },
+
+    /** A new tenant. Unless `changes` says otherwise, it has a budget. */
+    async tenant(server: Keelson, changes: object = {}, id = `t-${crypto.randomUUID().slice(0, 8)}`): Promise<Client> {
+      const admin = new Client(server.url, server.adminKey);
+      const { apiKey } = await admin.ok('POST', '/tenants', {
+        id,
+        grants: { providers: ['*'], egress: [puppets.host] },
+      });
+      await admin.ok('PATCH', `/tenants/${id}`, { budget: { tokensPerDay: AMPLE_TOKENS }, ...changes });
+      return new Client(server.url, apiKey);
+    },
+
+    /** The CPU time is that of the servers and the stores. It leaves out the clients, the model and the tools. */
+    async measure<Result>(work: () => Promise<Result>, servers: Server[] = [...processes], name = 'keelson') {
+      if (options.profile) await toggleProfiler(servers[0]);
+      const cpu = () => [cpuMsOf(servers), cpuMsOf(stores)];
+      const startMb = memoryMbOf(servers);
+      let peakMb = startMb;
+      const sample = () => (peakMb = Math.max(peakMb, memoryMbOf(servers)));
+      using _sampler = setInterval(sample, MEMORY_SAMPLE_MS);
       const [before, began] = [cpu(), performance.now()];
-      await work();
+      const result = await work();
       const wallMs = performance.now() - began;
       const [nodeMs, storeMs] = cpu().map((ms, i) => ms - before[i]);
-      return { wallMs, nodeMs, storeMs, cpuMs: nodeMs + storeMs };
+      sample();
+      if (options.profile) saveProfile(await toggleProfiler(servers[0]), options.profile, name);
+      return { result, wallMs, nodeMs, storeMs, cpuMs: nodeMs + storeMs, startMb, peakMb };
     },
 
     async [Symbol.asyncDispose]() {
-      await Promise.all([...processes].map((each) => each.kill()));
-      await Promise.all([postgres.crash(), redis?.crash()]);
+      await Promise.all([...processes, model].map((each) => each.kill()));
+      await Promise.all(stores.map((store) => store.crash()));
       puppets.stop();
     },
   };
 }
 
-/** Of the processes and their children, living or ended. It reads /proc, so it needs Linux. */
-function cpuMsOf(processes: { pid: number }[]): number {
-  const pids = processes.flatMap(({ pid }) => [
-    pid,
-    ...(readFileSync(`/proc/${pid}/task/${pid}/children`, 'utf8').match(/\d+/g) ?? []),
-  ]);
-  return pids.flatMap(ticksOf).reduce((sum, ticks) => sum + ticks * TICK_MS, 0);
+/** The ground, with one server of default settings and a tenant that has a budget. */
+export async function openRig(rigOptions: RigOptions = {}) {
+  const ground = await openGround(rigOptions);
+  const server = await ground.start(rigOptions.args);
+  return { ...ground, server, api: await ground.tenant(server, {}, 'bench') };
 }
 
-function ticksOf(pid: number | string): number[] {
-  try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    // utime, stime, cutime and cstime. The name before them may hold spaces.
-    return stat
-      .slice(stat.lastIndexOf(')') + 2)
-      .split(' ')
-      .slice(11, 15)
-      .map(Number);
-  } catch {
-    // A connection's process ended just now.
-    return [];
-  }
-}
-
-export function times<T>(count: number, make: (index: number) => T): T[] {
-  return Array.from({ length: count }, (_, index) => make(index));
-}
-
-export function rounded(value: number, digits = 0): number {
-  return Number(value.toFixed(digits));
-}
-
-export function percentile(values: number[], share: number): number {
-  return values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
+/** A server of this folder. It inherits no variable, and so no key. */
+async function startProgram(file: string, env: NodeJS.ProcessEnv = {}): Promise<Server> {
+  const home = scratchFolder();
+  const program = watch(
+    spawnTethered(process.execPath, [join(import.meta.dirname, file)], {
+      cwd: home,
+      env: { HOME: home, ...env },
+      stdio: ['ignore', 'pipe', 'pipe'],
+    }),
+  );
+  const ready = await program.waitFor((line) => line.startsWith('listening at '));
+  return { ...program, url: ready.split(' ')[2], kill: () => program.end('SIGKILL') };
 }

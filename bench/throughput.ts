@@ -1,15 +1,15 @@
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
 import type { Client } from '../test/support/client.ts';
-import { call, type Mind } from '../test/support/puppets.ts';
+import { percentile, rounded, type Row, times } from './figures.ts';
 import { agUi, openAi, useChat } from './frontends.ts';
-import { openRig, percentile, rounded, type Row, times } from './rig.ts';
+import { AGENT, CLIENTS, scriptOf, TURNS_A_SESSION } from './load.ts';
+import { CHAT, type Shape, TOOLS } from './model/script.ts';
+import { options } from './options.ts';
+import { openRig } from './rig.ts';
 
-const CLIENTS = 32;
-const TURNS_A_SESSION = 5;
 const SESSIONS_A_ROUND = 4;
 const WARM_UP_ROUNDS = 2;
-const ROUNDS = 7;
 
 /** One client's way to send a message and get the answer's text. */
 type Transport = (api: Client, appName: string) => Promise<(session: string, request: object) => Promise<string>>;
@@ -40,46 +40,30 @@ const TRANSPORTS: Record<string, Transport> = {
   },
 };
 
-export const chat = () => throughput(0, 100);
-export const tools = () => throughput(3, 20);
+/** The side-by-side workloads, through each of Keelson's interfaces. */
+export async function* transports(): AsyncGenerator<Row> {
+  yield* throughput('chat', CHAT);
+  yield* throughput('tools', TOOLS);
+}
 
-async function* throughput(toolRounds: number, tokens: number): AsyncGenerator<Row> {
-  // An answer says what its prompt held, so that one comparison also checks the history and the tools' results.
-  const answerTo = (said: string[], messages: number, echoed: string[]) => [
-    `${said.join()} in ${messages} with ${echoed.join()}:`,
-    ...times(tokens - 1, (i) => ` word${i}`),
-  ];
-  const mind: Mind = ({ said, messages }) => {
-    const turn = messages.slice(messages.findLastIndex(({ role }) => role === 'user'));
-    const echoed = turn
-      .filter(({ role }) => role === 'tool')
-      .map(({ content }) => /ping\d+/.exec(content)?.[0] ?? content);
-    return echoed.length < toolRounds
-      ? call('echo', { message: `ping${echoed.length}` })
-      : answerTo(said, messages.length, echoed);
-  };
-
+async function* throughput(workload: string, shape: Shape): AsyncGenerator<Row> {
   await using rig = await openRig();
-  const agent = rig.puppets.llm(mind, { instruction: 'Be helpful.', tools: toolRounds ? ['echo'] : [] });
-  const appName = await rig.api.agent(agent);
+  const appName = await rig.api.agent(AGENT);
   const converse = async (ask: Awaited<ReturnType<Transport>>, latencies: number[]) => {
     const session = crypto.randomUUID();
-    const said = times(TURNS_A_SESSION, (turn) => `${session.slice(0, 8)}-${turn}`);
-    for (const [turn, newMessage] of said.entries()) {
+    const next = scriptOf(session);
+    for (let turn = 0; turn < TURNS_A_SESSION; turn++) {
+      const { question, answer } = next(shape);
       const began = performance.now();
-      const answer = await ask(session, { appName, userId: 'user', newMessage });
+      assert.equal(await ask(session, { appName, userId: 'user', newMessage: question }), answer);
       latencies.push(performance.now() - began);
-      const messages = (turn + 1) * (2 + 2 * toolRounds) - 1;
-      const echoed = times(toolRounds, (i) => `ping${i}`);
-      assert.equal(answer, answerTo(said.slice(0, turn + 1), messages, echoed).join(''));
     }
-    agent.prompts.length = 0;
   };
 
   // A stateless client never sees the server's calls, so it cannot send the history that the check expects.
-  const transports = Object.entries(TRANSPORTS).filter(([name]) => toolRounds === 0 || name !== 'OpenAI, stateless');
+  const able = Object.entries(TRANSPORTS).filter(([name]) => !shape.tools || name !== 'OpenAI, stateless');
   const lanes = await Promise.all(
-    transports.map(async ([name, connect]) => ({
+    able.map(async ([name, connect]) => ({
       name,
       clients: await Promise.all(times(CLIENTS, () => connect(rig.api, appName))),
       latencies: [] as number[],
@@ -87,7 +71,7 @@ async function* throughput(toolRounds: number, tokens: number): AsyncGenerator<R
     })),
   );
   // The transports take turns on one server, so that the machine's moods fall on all alike.
-  for (let round = -WARM_UP_ROUNDS; round < ROUNDS; round++) {
+  for (let round = -WARM_UP_ROUNDS; round < options.rounds; round++) {
     for (const { clients, latencies, cpuMs } of lanes) {
       const play = async (ask: (typeof clients)[number]) => {
         for (let i = 0; i < SESSIONS_A_ROUND; i++) await converse(ask, round < 0 ? [] : latencies);
@@ -99,6 +83,7 @@ async function* throughput(toolRounds: number, tokens: number): AsyncGenerator<R
   for (const { name, latencies, cpuMs } of lanes) {
     const median = percentile(cpuMs, 0.5);
     yield {
+      workload,
       transport: name,
       'turns/CPU-s': rounded(1000 / median),
       range: `${rounded(1000 / Math.max(...cpuMs))}–${rounded(1000 / Math.min(...cpuMs))}`,

@@ -3,7 +3,8 @@ import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { until } from '../test/support/client.ts';
 import { call, calling, gate } from '../test/support/puppets.ts';
-import { BUSES, openRig, type Rig, rounded, type Row, times } from './rig.ts';
+import { rounded, type Row, times } from './figures.ts';
+import { BUSES, openRig, type Rig } from './rig.ts';
 
 /** Sets a case up at a size, and returns the part that is timed. */
 type Case = (rig: Rig, size: number) => Promise<() => Promise<void>>;

@@ -1,0 +1,53 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { query } from '../../test/support/services.ts';
+import { type Row, spread } from '../figures.ts';
+import { AGENT, inLanes, scriptOf } from '../load.ts';
+import { options, scaled } from '../options.ts';
+import { openRig } from '../rig.ts';
+
+const QUIET_MS = 2000;
+const WATCH_MS = 10_000;
+const RESUMED = 32;
+
+/**
+ * Two servers have made as many runs, so their heaps have seen the same work. The runs of one have ended, and those of
+ * the other wait for approval. Each has its own Postgres, and they are watched at the same time.
+ */
+export async function* waiting(): AsyncGenerator<Row> {
+  const count = scaled(10_000);
+  await using none = await openRig();
+  await using many = await openRig();
+  const lanes = [];
+  for (const rig of [none, many]) {
+    const needsApproval = rig === many;
+    const appName = await rig.api.agent({ ...AGENT, tools: [{ type: 'builtin', name: 'echo', needsApproval }] });
+    const runs = await inLanes(count, async () => {
+      const session = crypto.randomUUID();
+      const { question, answer } = scriptOf(session)({ tokens: 5, tools: 1 });
+      const { events: _, ...run } = await rig.api.run(session, question, { appName, userId: `user-${session}` });
+      assert.equal(run.status, needsApproval ? 'waiting' : 'completed');
+      return { run, answer };
+    });
+    // Or autovacuum would do it while they are watched.
+    await query(rig.databaseUrl, 'VACUUM ANALYZE');
+    lanes.push({ rig, runs, cpu: [] as number[], mb: [] as number[] });
+  }
+
+  await sleep(QUIET_MS);
+  for (let round = 0; round < options.rounds; round++) {
+    await Promise.all(
+      lanes.map(async ({ rig, cpu, mb }) => {
+        const { cpuMs, wallMs, peakMb } = await rig.measure(() => sleep(WATCH_MS));
+        cpu.push((cpuMs * 1000) / wallMs);
+        mb.push(peakMb);
+      }),
+    );
+  }
+
+  for (const { run, answer } of lanes[1].runs.slice(0, RESUMED))
+    assert.equal((await many.api.answer(run, { decision: 'approve' })).body.output, answer);
+  for (const { rig, cpu, mb } of lanes) {
+    yield { 'runs made': count, waiting: rig === many ? count : 0, 'CPU ms/s': spread(cpu), MB: spread(mb) };
+  }
+}
