@@ -234,7 +234,7 @@ describe.each(['2025-11-25', '2026-07-28'])('a client of the revision %s', (revi
       'closed',
     );
     const ann = await connect(await owner.token('ann'));
-    expect(await (await connect(owner)).names()).toEqual(['closed', 'open', 'house']);
+    expect(await (await connect(owner)).names()).toEqual(['closed', 'house', 'open']);
     expect(await ann.names()).toEqual(['open']);
     await expect(ann.call('closed')).rejects.toMatchObject({ code: -32_602 });
 
