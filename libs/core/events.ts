@@ -94,6 +94,8 @@ export interface RunOptions {
   clientTools?: ToolSpec[];
   /** Follows their instructions. */
   briefing?: string;
+  /** The same from an end user's client. It opens their prompts in the user's role, so it has only the user's authority. */
+  userBriefing?: string;
   /** Its models' calls are streamed as `tool.args` while they are written. */
   streamsArguments?: true;
   /** For the protocol itself, when it translates the run again. */

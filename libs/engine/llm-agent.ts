@@ -25,6 +25,7 @@ import {
 } from './execution.ts';
 import { concurrently } from './lanes.ts';
 import { MessageDraft } from './message-draft.ts';
+import { noteOf } from './note.ts';
 import { countModelCall } from './run-limits.ts';
 import type { CallRecord } from './run-record.ts';
 import { renderTemplate } from './template.ts';
@@ -134,10 +135,10 @@ async function* callModel(
   const instruction = [own, node.preamble, execution.run.started.briefing].filter(Boolean).join('\n\n') || undefined;
   let draft = new MessageDraft(place);
   try {
-    const { streamsArguments } = execution.run.started;
+    const { streamsArguments, userBriefing } = execution.run.started;
     const request = {
       instruction,
-      messages,
+      messages: userBriefing ? [noteOf(userBriefing), ...messages] : messages,
       tools,
       outputSchema: node.output?.schema,
       streamsArguments,
