@@ -3,7 +3,7 @@ import type { SessionFiles } from './sessions.ts';
 
 export const JANITOR_INTERVAL_MS = 2000;
 
-/** Long enough to look at a run by its id, and for a client to come back with its tools' results. */
+/** Long enough to look at a run by its id. */
 const TEMPORARY_MS = 600_000;
 const AT_ONCE = 500;
 
