@@ -8,8 +8,6 @@ export interface PromptMessage extends Content {
   model?: string;
   /** It stands for older messages. */
   isSummary?: true;
-  /** In a run's prelude: it was read back from our own log, and is not the client's word. */
-  isFromLog?: true;
 }
 
 /** Each `model` message with calls is followed by one `function` message that holds all their results, in call order. */

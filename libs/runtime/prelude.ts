@@ -7,9 +7,7 @@ export async function assertNoForgedResults(
   agent: CompiledAgent,
   context: () => SourceContext,
 ): Promise<void> {
-  const claimed = new Set(
-    prelude.flatMap(({ isFromLog, parts }) => (isFromLog ? [] : callsOf(parts).map(({ name }) => name))),
-  );
+  const claimed = new Set(prelude.flatMap(({ parts }) => callsOf(parts).map(({ name }) => name)));
   for (const toolset of claimed.size > 0 ? agent.toolsets.values() : []) {
     const own = (await toolset.list(context())).find(({ name }) => claimed.has(name));
     if (own)

@@ -1,5 +1,5 @@
 import { MIMEType } from 'node:util';
-import { type Dispatcher, fetch, type Response } from 'undici';
+import { fetch, type Response } from 'undici';
 import { isDeeperThan, type Json, KeelsonError } from '#core';
 import { type Egress, keelsonCause } from '#platform/egress';
 import { parseExactJson } from './exact-json.ts';
@@ -36,10 +36,6 @@ const LOST_BY_GATEWAY = new Set([502, 504]);
 const MAX_JSON_DEPTH = 256;
 const ERROR_BODY_CHARS = 2000;
 
-/** A call's own timeout is the only one: a tool may take an hour to answer. */
-export const withoutTimeouts: Dispatcher.DispatcherComposeInterceptor = (dispatch) => (options, handler) =>
-  dispatch({ ...options, headersTimeout: 0, bodyTimeout: 0 }, handler);
-
 /**
  * What the failure of a request through the guard means. The guard reports every failure to connect (`egress_denied`,
  * `unreachable`), so anything else happened after dispatch: `outcome_unknown`, or `unreachable` for a mere read.
@@ -60,7 +56,7 @@ function cutOff(what: string, isRead: boolean): KeelsonError {
 /** Follows redirects and reads the whole body. Any status is a response; an abort throws the signal's reason. */
 export async function sendRequest(egress: Egress, request: OutboundRequest): Promise<OutboundResponse> {
   const { signal } = request;
-  const dispatcher = egress.dispatcher.compose(withoutTimeouts);
+  const { dispatcher } = egress;
   let { method, headers, body } = request;
   let url = httpUrl(request.url);
   const isRead = /^(GET|HEAD)$/i.test(method);

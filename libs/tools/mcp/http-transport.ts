@@ -8,7 +8,6 @@ import {
 import { fetch, type RequestInit } from 'undici';
 import { KeelsonError } from '#core';
 import type { Egress } from '#platform/egress';
-import { withoutTimeouts } from '../request.ts';
 import { Challenge, STREAM_CUT } from './failures.ts';
 
 /** A server may ask for none, and would then have us spin. */
@@ -19,7 +18,7 @@ export const allowances = new AsyncLocalStorage<{ bytes: number }>();
 
 /** Goes through the guard, and caps what it reads. Timeouts are the caller's. */
 export function guardedFetch(egress: Egress, maxBytes: number): FetchLike {
-  const dispatcher = egress.dispatcher.compose(withoutTimeouts);
+  const { dispatcher } = egress;
   return async (url, init) => {
     const allowance = allowances.getStore() ?? { bytes: maxBytes };
     const { body, status, statusText, headers } = await fetch(url, { ...(init as RequestInit), dispatcher });
