@@ -16,6 +16,14 @@ export function connect(flags: ClientFlags): Promise<KeelsonClient> {
   return connectWith('KEELSON_API_KEY', flags, localTenantClient);
 }
 
+/** Refuses while `keelson dev` has a broken definition, whose last good version would pass for it. */
+export function connectToAgents(flags: ClientFlags): Promise<KeelsonClient> {
+  return connectWith('KEELSON_API_KEY', flags, (server, dataDir) => {
+    if (server.staleAgents) throw new KeelsonError('unavailable', server.staleAgents);
+    return localTenantClient(server, dataDir);
+  });
+}
+
 export function connectAsAdmin(flags: ClientFlags): Promise<KeelsonClient> {
   return connectWith('KEELSON_ADMIN_KEY', flags, ({ url, adminKey }) => new KeelsonClient({ url, apiKey: adminKey }));
 }
@@ -54,7 +62,7 @@ export async function localTenantClient({ url, adminKey }: LocalServer, dataDir:
   const file = join(await privateFolder(dataDir, 'keys'), 'command_line_key');
   try {
     const client = new KeelsonClient({ url, apiKey: await readFile(file, 'utf8') });
-    await client.keys.list({ limit: 1 });
+    await client.me();
     return client;
   } catch (error) {
     if (!['ENOENT', 'unauthorized'].includes((error as { code: string }).code)) throw error;

@@ -15,6 +15,8 @@ import { shortPathTo } from './socket-folder.ts';
 export interface LocalServer {
   url: string;
   adminKey: string;
+  /** Why its agents are not those of the project's files, if they are not. */
+  staleAgents?: string;
 }
 
 const FOLDER = 'servers';

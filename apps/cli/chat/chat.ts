@@ -6,7 +6,7 @@ import type { RunStream } from '#client/streams/run-stream';
 import { KeelsonError, renderJson, type Run } from '#core';
 import type { SessionIdentity } from '#core/api/sessions';
 import { EXIT } from '../../process/exit.ts';
-import { type ClientFlags, connect } from '../connect.ts';
+import { type ClientFlags, connectToAgents } from '../connect.ts';
 import { print, printJson, shellWord, tell } from '../output.ts';
 import { Keyboard } from './keyboard.ts';
 import { reportOutcome } from './outcome.ts';
@@ -24,7 +24,7 @@ const DEFAULT_AGENT = 'assistant';
 const ECHO_MS = 200;
 
 export async function chat(words: string[], flags: ChatFlags): Promise<void> {
-  const client = await connect(flags);
+  const client = await connectToAgents(flags);
   const prompt = [words.join(' '), await pipedInput()].filter((part) => part.trim()).join('\n\n');
   if (!prompt && (!process.stdin.isTTY || flags.json))
     throw new KeelsonError('usage', 'There is nothing to send. Give a prompt as an argument, or on standard input.');

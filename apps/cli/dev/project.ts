@@ -18,6 +18,10 @@ interface Ground {
   parts: AsyncDisposableStack;
 }
 
+interface Fault {
+  message: string;
+}
+
 /** Keeps a server, and the agents on it, the same as the project's files. */
 export class Project {
   readonly #configFile: string;
@@ -29,7 +33,7 @@ export class Project {
   #isStopped = false;
   /** What the files were like when they were last acted on. */
   #seen: { config?: string; definitions?: string } = {};
-  #faults: { server?: string; definitions?: string } = {};
+  readonly #faults: { server?: Fault; definitions?: Fault } = {};
   #work: Promise<void> = Promise.resolve();
 
   constructor(
@@ -42,9 +46,9 @@ export class Project {
     if (absent) throw new KeelsonError('usage', `There is no file or folder ${absent}.`);
   }
 
-  /** Acts on all that has been saved so far. */
-  sync(): Promise<void> {
-    return (this.#work = this.#work.then(() => this.#catchUp()));
+  /** Acts on all that has been saved so far. `retries` is a fault that may have been cured outside the files. */
+  sync(retries?: Fault): Promise<void> {
+    return (this.#work = this.#work.then(() => this.#catchUp(retries)));
   }
 
   async stop(): Promise<void> {
@@ -54,17 +58,17 @@ export class Project {
     await this.#ground?.parts.disposeAsync();
   }
 
-  async #catchUp(): Promise<void> {
+  async #catchUp(retries: Fault | undefined): Promise<void> {
     if (this.#isStopped) return;
     if (this.#wasRunning && !this.#server?.isRunning) {
       this.#wasRunning = false;
-      this.#fail('server', 'The server has ended. Save the configuration or a module to start it again.');
+      this.#fail('server', 'The server has ended.');
     }
     const changed = this.#server?.takeChanges() ?? [];
     const config = stampOf(this.#configFile);
     if (this.#seen.config !== undefined && config !== this.#seen.config) changed.push(this.#configFile);
     if (changed.length > 0) print(`Changed: ${changed.map((file) => relative('.', file)).join(', ')}`, 'dim');
-    if (changed.length > 0 || this.#seen.config === undefined) {
+    if (changed.length > 0 || this.#seen.config === undefined || (retries && retries === this.#faults.server)) {
       // A definition may have been refused for want of a tool or a provider that is there now.
       this.#seen = { config };
       await this.#attempt('server', () => this.#restart());
@@ -72,7 +76,7 @@ export class Project {
     if (this.#faults.server !== undefined || this.#isStopped) return;
     const files = definitionFiles(this.#paths.filter((path) => existsSync(path)));
     const definitions = files.map((file) => `${file} ${stampOf(file)}`).join('\n');
-    if (definitions === this.#seen.definitions) return;
+    if (definitions === this.#seen.definitions && !(retries && retries === this.#faults.definitions)) return;
     this.#seen.definitions = definitions;
     await this.#attempt('definitions', () => this.#apply(files));
   }
@@ -87,9 +91,9 @@ export class Project {
   }
 
   #fail(part: 'server' | 'definitions', fault: string): void {
-    this.#faults[part] = fault;
+    this.#faults[part] = { message: fault };
     tell(fault, 'red');
-    tell('Waiting for the next save.', 'dim');
+    tell('Waiting for the next save or command.', 'dim');
   }
 
   async #restart(): Promise<void> {
@@ -120,10 +124,14 @@ export class Project {
 
   /** A command that follows a save meets that save, or hears what is wrong with it. It never meets the old code. */
   async #describe(): Promise<LocalServer> {
-    await this.sync();
-    const fault = this.#faults.server ?? this.#faults.definitions;
-    if (fault !== undefined || !this.#serving) throw new Error(`"keelson dev" waits for this to be mended:\n${fault}`);
-    return { url: this.#serving.url, adminKey: this.#serving.adminKey };
+    const faults = this.#faults;
+    // A package may have been installed since, a secret stored or a port freed.
+    await this.sync(faults.server ?? faults.definitions);
+    const explain = (fault: Fault | undefined): string =>
+      `"keelson dev" waits for this to be mended:\n${fault?.message}`;
+    if (faults.server || !this.#serving) throw new Error(explain(faults.server));
+    const { url, adminKey } = this.#serving;
+    return { url, adminKey, staleAgents: faults.definitions && explain(faults.definitions) };
   }
 
   async #apply(files: string[]): Promise<void> {
