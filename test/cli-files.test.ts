@@ -1,6 +1,7 @@
 import { expect, test } from '@jest/globals';
 import { join } from 'node:path';
 import { loadConfig } from '#platform/config/config';
+import { dataDirOf } from '#platform/config/config-place';
 import { readDefinitions } from '../apps/cli/apply/definitions.ts';
 import { folderWith } from './support/command-line.ts';
 
@@ -40,3 +41,12 @@ test.each([
 ])('a fault in %s has its place and its cause: %j', (name, text, message) => {
   expect(() => read(name, text)).toThrow(message);
 });
+
+test.each(['', 'data_dir = "here"', 'data_dir = "~/${PLACE}"'])(
+  'commands look where a server with %j keeps its data',
+  (text) => {
+    const file = join(folderWith({ 'config.toml': text }), 'config.toml');
+    for (const env of [{ PLACE: 'p' }, { PLACE: 'p', KEELSON_DATA_DIR: 'there' }])
+      expect(dataDirOf(file, env)).toBe(loadConfig({ file, env }).config.data_dir);
+  },
+);

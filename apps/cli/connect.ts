@@ -1,8 +1,8 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { KeelsonClient } from '#client/client';
-import { KeelsonError } from '#core';
-import { loadConfig } from '#platform/config/config';
+import { KeelsonError } from '#core/errors';
+import { dataDirOf } from '#platform/config/config-place';
 import { privateFolder } from '#platform/data-dir';
 import { findLocalServer, type LocalServer } from '#platform/local-server';
 
@@ -36,9 +36,9 @@ async function connectWith(
 ): Promise<KeelsonClient> {
   const { KEELSON_URL: url, [variable]: apiKey } = process.env;
   if (url && apiKey) return new KeelsonClient({ url, apiKey });
-  const dataDir = loadConfig({ file, only: ['data_dir'] }).config.data_dir;
+  const dataDir = dataDirOf(file);
   const local = await findLocalServer(dataDir);
-  if (apiKey) return new KeelsonClient({ url: local?.url ?? configuredUrl(file), apiKey });
+  if (apiKey) return new KeelsonClient({ url: local?.url ?? (await configuredUrl(file)), apiKey });
   if (local && (!url || originOf(url) === originOf(local.url))) return withLocalKey(local, dataDir);
   if (url) throw new KeelsonError('unauthorized', `KEELSON_URL is not the local server's address, so set ${variable}.`);
   throw new KeelsonError(
@@ -51,7 +51,8 @@ function originOf(url: string): string | undefined {
   return URL.parse(url)?.origin.replace(/\/\/localhost(?=:|$)/, '//127.0.0.1');
 }
 
-function configuredUrl(file: string | undefined): string {
+async function configuredUrl(file: string | undefined): Promise<string> {
+  const { loadConfig } = await import('#platform/config/config');
   const { host, port } = loadConfig({ file, only: ['server'] }).config.server;
   const address = { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host;
   return `http://${address.includes(':') ? `[${address}]` : address}:${port}`;

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { KeelsonError, messageOf } from '#core';
+import { KeelsonError, messageOf } from '#core/errors';
 import { PACKAGE_ROOT } from '#platform/package-root';
 import { print } from './output.ts';
 

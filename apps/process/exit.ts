@@ -35,7 +35,10 @@ export async function exitAfter(work: Promise<unknown>): Promise<never> {
     await work;
   } catch (error) {
     // Loaded only now, so that `--help` needs neither.
-    const [{ KeelsonError }, { printable }] = await Promise.all([import('#core'), import('#platform/terminal-text')]);
+    const [{ KeelsonError }, { printable }] = await Promise.all([
+      import('#core/errors'),
+      import('#platform/terminal-text'),
+    ]);
     console.error(error instanceof KeelsonError ? printable(error.message) : error);
     process.exitCode = (error instanceof KeelsonError && BY_CODE[error.code]) || EXIT.failed;
   }

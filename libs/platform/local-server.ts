@@ -5,7 +5,7 @@ import { readdir, rm } from 'node:fs/promises';
 import { connect, createServer } from 'node:net';
 import { join } from 'node:path';
 import { json } from 'node:stream/consumers';
-import { KeelsonError, messageOf } from '#core';
+import { KeelsonError, messageOf } from '#core/errors';
 import { privateFolder } from './data-dir.ts';
 import { shortPathTo } from './socket-folder.ts';
 

@@ -1,5 +1,6 @@
 import type { RunStream } from '#client/streams/run-stream';
-import { type Answer, KeelsonError, type RunStatus } from '#core';
+import type { Answer, RunStatus } from '#core';
+import { KeelsonError } from '#core/errors';
 import { reportOutcome } from '../chat/outcome.ts';
 import { type ClientFlags, connect } from '../connect.ts';
 import { timeOf } from '../output.ts';

@@ -1,5 +1,5 @@
 import { text } from 'node:stream/consumers';
-import { KeelsonError } from '#core';
+import { KeelsonError } from '#core/errors';
 import { type ClientFlags, connect } from '../connect.ts';
 import { timeOf } from '../output.ts';
 import { type ListFlags, showDone, showList } from './records.ts';

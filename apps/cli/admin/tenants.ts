@@ -1,4 +1,5 @@
-import { type Grants, KeelsonError } from '#core';
+import type { Grants } from '#core';
+import { KeelsonError } from '#core/errors';
 import { type ClientFlags, connectAsAdmin } from '../connect.ts';
 import { type ListFlags, showDone, showKey, showList, showRecord } from './records.ts';
 

@@ -3,7 +3,8 @@ import { text as readAll } from 'node:stream/consumers';
 import type { KeelsonClient } from '#client/client';
 import { isApiError } from '#client/errors';
 import type { RunStream } from '#client/streams/run-stream';
-import { KeelsonError, renderJson, type Run } from '#core';
+import type { Run } from '#core';
+import { KeelsonError } from '#core/errors';
 import type { SessionIdentity } from '#core/api/sessions';
 import { EXIT } from '../../process/exit.ts';
 import { type ClientFlags, connectToAgents } from '../connect.ts';
@@ -49,7 +50,8 @@ export async function chat(words: string[], flags: ChatFlags): Promise<void> {
   if (!prompt) return await converse(client, session, keyboard!, play);
   const run = await play((signal) => client.runs.start(session.sessionId, { newMessage: prompt }, { signal }));
   if (run && flags.json) printJson(run);
-  else if (run?.status === 'completed' && !isLive && run.output !== undefined) print(renderJson(run.output));
+  else if (run?.status === 'completed' && !isLive && run.output !== undefined)
+    print(typeof run.output === 'string' ? run.output : JSON.stringify(run.output));
   process.exitCode = run ? reportOutcome(run) : EXIT.cancelled;
 }
 

@@ -1,5 +1,5 @@
 import { parseOrNothing } from '#client/errors';
-import { type Answer, isJsonObject, type Json, type Pause } from '#core';
+import type { Answer, Json, Pause } from '#core';
 import { printable } from '#platform/terminal-text';
 import { tell } from '../output.ts';
 import type { Key, Keyboard } from './keyboard.ts';
@@ -38,8 +38,8 @@ async function askApproval({ call }: Pause, keyboard: Keyboard): Promise<Decisio
   for (let draft = JSON.stringify(call.args); draft.trim();) {
     const edited = await keyboard.ask('Approve with: ', { draft: printable(draft).replaceAll('\n', ' ') });
     if ('key' in edited) return edited;
-    const args = parseOrNothing(edited.text);
-    if (isJsonObject(args)) return { decision: 'approve', args };
+    const args = edited.text.trimStart().startsWith('{') && (parseOrNothing(edited.text) as Answer['args']);
+    if (args) return { decision: 'approve', args };
     draft = edited.text;
     if (draft.trim()) tell('That is not a JSON object. Mend it, or clear the line to choose again.', 'red');
   }

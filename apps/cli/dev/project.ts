@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
 import { KeelsonError, messageOf } from '#core';
-import { type Config, configFileOf, type ConfigSources, DEFAULT_FILE, loadConfig } from '#platform/config/config';
+import { type Config, type ConfigSources, loadConfig } from '#platform/config/config';
+import { configFileOf, DEFAULT_FILE } from '#platform/config/config-place';
 import { resolveKeys } from '#platform/local-keys';
 import { announce, type LocalServer } from '#platform/local-server';
 import { locateDatabase } from '#sdk/database-setup';

@@ -1,9 +1,8 @@
-import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { dirname, resolve } from 'node:path';
+import { dirname } from 'node:path';
 import type { z } from 'zod';
 import { formatPath, KeelsonError, leafIssues, ProviderKind } from '#core';
 import { problemOf } from '../typed-file.ts';
+import { configFileOf, DEFAULT_FILE, resolvePath } from './config-place.ts';
 import { type Environment, isTable, readConfigFile, type Table } from './file.ts';
 import { ConfigSchema, VARIABLES } from './schema.ts';
 import { nearestKey } from './settings.ts';
@@ -16,12 +15,6 @@ export interface ConfigSources {
   env?: Environment;
   /** Reads only these top-level keys, so that the variables of the others need not be set. */
   only?: readonly (keyof Config)[];
-}
-
-export const DEFAULT_FILE = 'config.toml';
-
-export function configFileOf({ file, env = process.env }: ConfigSources): string | undefined {
-  return file ?? (env.KEELSON_CONFIG || (existsSync(DEFAULT_FILE) ? DEFAULT_FILE : undefined));
 }
 
 /** Flags win over the file, the file over the environment. `notices` are for the log: they name values, never show them. */
@@ -117,8 +110,4 @@ function describeIssue(issue: z.core.$ZodIssue, nameOf: (name: string) => string
     const path = [...issue.path, key];
     return `${nameOf(formatPath(path))}: Unknown key. The nearest known one is ${nearestKey(path)}.`;
   });
-}
-
-function resolvePath(folder: string, path: string): string {
-  return path.startsWith('~/') ? resolve(homedir(), path.slice(2)) : resolve(folder, path);
 }

@@ -1,5 +1,6 @@
 import { parse, TomlError } from 'smol-toml';
-import { formatPath, KeelsonError, messageOf, type Path } from '#core';
+import { KeelsonError, messageOf } from '#core/errors';
+import { formatPath, type Path } from '#core/validation';
 import { pastedProblem, readTypedFile } from '../typed-file.ts';
 
 export type Table = Record<string, unknown>;

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '#core';
-import { type Config, configFileOf, loadConfig } from '#platform/config/config';
+import { type Config, loadConfig } from '#platform/config/config';
+import { configFileOf } from '#platform/config/config-place';
 import { assertEgressRules } from '#platform/egress';
 import { resolveKeys } from '#platform/local-keys';
 import { type Extension, loadExtensions } from '../extensions.ts';
