@@ -1,6 +1,6 @@
 import { lstat, mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
-import { KeelsonError, messageOf } from '#core';
+import { KeelsonError, messageOf } from '#core/errors';
 
 /** A folder in `data_dir` that only this user can enter. One that another user put there is refused. */
 export async function privateFolder(dataDir: string, name: string): Promise<string> {

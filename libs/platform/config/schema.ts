@@ -1,8 +1,8 @@
-import envPaths from 'env-paths';
 import { z } from 'zod';
 import { Origin } from '#core';
 import { a2aConfigShape } from './a2a-config.ts';
 import { automationConfigShape } from './automation-config.ts';
+import { defaultDataDir } from './config-place.ts';
 import { contextConfigShape } from './context-config.ts';
 import { HttpUrl, Key, MIN_KEY_LENGTH, numeric, Port } from './forms.ts';
 import { modelConfigShape } from './model-config.ts';
@@ -93,11 +93,7 @@ const Limits = z.strictObject({
 
 /** All of config.toml. docs/configuration.md is generated from it. */
 export const ConfigSchema = z.strictObject({
-  data_dir: z
-    .string()
-    .min(1)
-    .default(() => envPaths('keelson', { suffix: '' }).data)
-    .describe('Holds the embedded database and the generated keys.'),
+  data_dir: z.string().min(1).default(defaultDataDir).describe('Holds the embedded database and the generated keys.'),
   extensions: z
     .array(z.string().min(1))
     .default([])
