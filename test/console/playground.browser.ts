@@ -5,7 +5,18 @@ import { until } from '../support/client.ts';
 import { call, calling, gate } from '../support/puppets.ts';
 import { assertGone, assertShown, startStage } from './stage.ts';
 
-const { llm, tool, tenant, open } = await startStage();
+const extension = `import { defineTool } from 'keelson';
+import { z } from 'zod';
+export default { tools: [defineTool({ name: 'sync', description: 'Syncs', input: z.object({}), readOnly: true, execute(_args, context) {
+  const code = context.ask({ kind: 'auth', message: 'Connect your calendar', url: 'http://127.0.0.1:9/login', schema: { type: 'string', title: 'Code' } });
+  context.progress('half way with ' + code);
+  return new Promise((resolve) => context.signal.addEventListener('abort', resolve));
+} })] };`;
+
+const { llm, tool, tenant, open } = await startStage({
+  config: 'extensions = ["./tools.ts"]',
+  files: { 'tools.ts': extension },
+});
 
 async function playground(t: TestContext, definition: object) {
   const api = await tenant();
@@ -101,6 +112,30 @@ void test('an approval runs the tool with the arguments as edited, once they are
     refund.calls.map(({ args }) => args),
     [{ amount: 50 }],
   );
+});
+
+void test('reasoning is apart from the answer, a sign-in takes its code, and a tool shows its progress', async (t) => {
+  const thought = gate();
+  const { page, answer } = await playground(
+    t,
+    llm(() => ['<think>Let me see', thought, '</think>', 'Syncing', call('sync')], { tools: ['sync'] }),
+  );
+  await say(page, 'Sync');
+  await assertShown(answer, /Thinking….*Let me see/);
+  thought.open();
+  assert.equal(
+    await page.getByRole('link', { name: 'Open 127.0.0.1:9' }).getAttribute('href'),
+    'http://127.0.0.1:9/login',
+  );
+  await assertGone(page.getByText('Let me see'));
+  await button(page, 'Reasoning').click();
+  await assertShown(page.getByText('Let me see'));
+
+  await page.getByLabel('Code').fill('1234');
+  await button(page, 'Continue').click();
+  await assertShown(answer, 'half way with 1234');
+  await button(page, 'Stop').click();
+  await assertShown(answer, 'cancelled');
 });
 
 void test('hostile markup stays text, from the user, the model and a tool', async (t) => {

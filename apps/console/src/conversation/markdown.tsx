@@ -6,7 +6,7 @@ import { Code } from '../design/code.tsx';
 import { Boundary } from '../shell/boundary.tsx';
 import './markdown.css';
 
-const MAX_PARSED_CHARS = 100_000;
+const MAX_PARSED_CHARS = 50_000;
 const MAX_PAIRS_OF_MARKS = 4_000_000;
 const MARK = /[*_~`[\]>]|[-+.)]\s/g;
 const PLUGINS = [remarkGfm];

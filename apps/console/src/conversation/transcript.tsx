@@ -1,6 +1,6 @@
 import { defaultRangeExtractor, useVirtualizer } from '@tanstack/react-virtual';
 import { ArrowDown, LoaderCircle } from 'lucide-react';
-import { memo, type ReactNode, useCallback, useLayoutEffect, useMemo, useRef, useState } from 'react';
+import { memo, type MouseEvent, type ReactNode, useCallback, useLayoutEffect, useMemo, useRef, useState } from 'react';
 import { Button } from '../design/button.tsx';
 import { Note } from '../design/note.tsx';
 import { PauseCard } from '../pauses/pause-card.tsx';
@@ -71,7 +71,7 @@ function Rows({ rows, pauses, isBusy, sentCount }: RowsProps): ReactNode {
     overscan: 4,
     paddingStart: 12,
     paddingEnd: 24,
-    anchorTo: 'end',
+
     // The forms of open pauses are last, and stay in the page with what was typed in them.
     rangeExtractor: useCallback(
       (range) =>
@@ -95,6 +95,7 @@ function Rows({ rows, pauses, isBusy, sentCount }: RowsProps): ReactNode {
   }, []);
   useLayoutEffect(() => {
     if (isFollowing.current) toEnd();
+    else onScroll();
   }, [height, viewHeight, toEnd]);
   useLayoutEffect(toEnd, [sentCount, toEnd]);
 
@@ -102,14 +103,27 @@ function Rows({ rows, pauses, isBusy, sentCount }: RowsProps): ReactNode {
     const { scrollTop, scrollHeight, clientHeight } = scroller.current!;
     const below = scrollHeight - scrollTop - clientHeight;
     if (scrollTop < lastTop.current) isFollowing.current = below < 2;
-    else if (below < NEAR_END_PX) isFollowing.current = true;
+    else if (below < (scrollTop > lastTop.current ? NEAR_END_PX : 2)) isFollowing.current = true;
     lastTop.current = scrollTop;
     setAway(!isFollowing.current && below > NEAR_END_PX);
   }
 
+  /** What the reader unfolds stays where it is. */
+  function onClick({ target }: MouseEvent): void {
+    if ((target as Element).closest('[aria-expanded=false]')) isFollowing.current = false;
+  }
+
   return (
     <div className="transcript">
-      <div ref={scroller} role="region" aria-label="Conversation" aria-busy={isBusy} tabIndex={0} onScroll={onScroll}>
+      <div
+        ref={scroller}
+        role="region"
+        aria-label="Conversation"
+        aria-busy={isBusy}
+        tabIndex={0}
+        onScroll={onScroll}
+        onClickCapture={onClick}
+      >
         <div className="transcript-rows" style={{ height }}>
           {list.getVirtualItems().map(({ key, index, start }) => (
             <div key={key} ref={list.measureElement} data-index={index} style={{ top: start }}>

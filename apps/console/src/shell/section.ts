@@ -14,7 +14,7 @@ export interface Section {
   order: number;
   /** Whether the credential can use it. If not, it has neither an entry nor routes. */
   isFor(me: Me): boolean;
-  /** By wouter pattern. Make them `lazy`, since every section is read when the console starts. */
+  /** By wouter pattern. `lazy` keeps a page out of the first load, but React then shows it 300 ms late, once. */
   routes: Record<string, ComponentType>;
   /** Stands after the label. */
   Count?: ComponentType;

@@ -53,7 +53,7 @@ export function SignIn({ reason }: { reason?: string }): ReactNode {
         </Form>
       </Card>
       <p className="faint">
-        On your own machine, <code>make start</code> prints a link that signs you in.
+        Or open the link that <code>make start</code> prints.
       </p>
     </Gate>
   );

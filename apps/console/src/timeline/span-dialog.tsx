@@ -1,4 +1,5 @@
 import type { ReactNode } from 'react';
+import type { WireEvent } from '#client/index';
 import { Status } from '../design/badge.tsx';
 import { JsonView } from '../design/code.tsx';
 import { Dialog } from '../design/dialog.tsx';
@@ -6,6 +7,16 @@ import { formatCost, formatCount, formatDuration, Time } from '../design/figures
 import { Facts } from '../design/layout.tsx';
 import { Note } from '../design/note.tsx';
 import type { Span } from './spans.ts';
+
+const SHOWN_ELSEWHERE = new Set(['id', 'type', 'seq', 'time', 'invocationId', 'branch', 'author', 'call']);
+
+/** An event without what the dialog says already, and without the fields that are at their defaults. */
+function gistOf({ actions, ...event }: WireEvent): object {
+  const fields = Object.entries({ ...event, ...actions });
+  return Object.fromEntries(
+    fields.filter(([name, value]) => !SHOWN_ELSEWHERE.has(name) && value !== false && JSON.stringify(value) !== '{}'),
+  );
+}
 
 export function SpanDialog({
   span: { label, status, start, end, usage, events },
@@ -36,7 +47,7 @@ export function SpanDialog({
           <summary className="mono muted">
             {event.seq} {event.type}
           </summary>
-          <JsonView value={event} />
+          <JsonView value={gistOf(event)} />
         </details>
       ))}
     </Dialog>

@@ -1,4 +1,4 @@
-import { Inbox as InboxIcon } from 'lucide-react';
+import { Inbox } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { OpenPause } from '#client/index';
@@ -10,7 +10,7 @@ import { PauseCard } from '../../pauses/pause-card.tsx';
 import { useClient, useMe } from '../../shell/account.ts';
 import { sessionHref } from '../../shell/address.ts';
 
-export default function Inbox(): ReactNode {
+export function InboxPage(): ReactNode {
   const client = useClient();
   return (
     <Page title="Inbox" layout="slim">
@@ -19,7 +19,7 @@ export default function Inbox(): ReactNode {
         load={(cursor) => client.pauses.list({ cursor, limit: 20 })}
         refreshMs={PAUSES_REFRESH_MS}
         empty={
-          <Empty icon={InboxIcon} title="Nothing is waiting">
+          <Empty icon={Inbox} title="Nothing is waiting">
             Approvals, questions and sign-ins from all sessions gather here, oldest first.
           </Empty>
         }

@@ -1,9 +1,10 @@
 import { Inbox } from 'lucide-react';
-import { lazy, type ReactNode } from 'react';
+import type { ReactNode } from 'react';
 import { Badge } from '../../design/badge.tsx';
 import { useFirstPauses } from '../../pauses/open-pauses.ts';
 import { can } from '../../shell/account.ts';
 import type { Section } from '../../shell/section.ts';
+import { InboxPage } from './inbox.tsx';
 
 function Count(): ReactNode {
   const { data } = useFirstPauses();
@@ -19,6 +20,6 @@ export const section: Section = {
   group: 'Run',
   order: 2,
   isFor: (me) => can(me, 'run'),
-  routes: { '/inbox': lazy(() => import('./inbox.tsx')) },
+  routes: { '/inbox': InboxPage },
   Count,
 };

@@ -1,7 +1,7 @@
 import { MessagesSquare } from 'lucide-react';
-import { lazy } from 'react';
 import { can } from '../../shell/account.ts';
 import type { Section } from '../../shell/section.ts';
+import { Playground } from './playground.tsx';
 
 export const section: Section = {
   label: 'Playground',
@@ -10,5 +10,5 @@ export const section: Section = {
   group: 'Run',
   order: 1,
   isFor: (me) => can(me, 'run'),
-  routes: { '/playground/:id?': lazy(() => import('./playground.tsx')) },
+  routes: { '/playground/:id?': Playground },
 };

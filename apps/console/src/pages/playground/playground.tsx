@@ -4,7 +4,7 @@ import { Chat } from './chat.tsx';
 import { NewChat } from './new-chat.tsx';
 import './playground.css';
 
-export default function Playground(): ReactNode {
+export function Playground(): ReactNode {
   const id = useSegment('id');
   return id ? <Chat key={id} sessionId={id} /> : <NewChat />;
 }

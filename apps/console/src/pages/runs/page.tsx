@@ -1,7 +1,7 @@
 import { Activity } from 'lucide-react';
-import { lazy } from 'react';
 import { can } from '../../shell/account.ts';
 import type { Section } from '../../shell/section.ts';
+import { Runs } from './runs.tsx';
 
 export const section: Section = {
   label: 'Runs',
@@ -10,5 +10,5 @@ export const section: Section = {
   group: 'Run',
   order: 4,
   isFor: (me) => can(me, 'read', 'run'),
-  routes: { '/runs': lazy(() => import('./runs.tsx')) },
+  routes: { '/runs': Runs },
 };

@@ -33,7 +33,7 @@ function hrefOf({ sessionId, invocationId }: RunSummary): string {
   return `${sessionHref(sessionId)}?${new URLSearchParams({ tab: 'timeline', run: invocationId })}`;
 }
 
-export default function Runs(): ReactNode {
+export function Runs(): ReactNode {
   const client = useClient();
   const [user, setUser] = useParameter('user');
   const [agent, setAgent] = useParameter('agent');

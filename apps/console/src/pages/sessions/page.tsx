@@ -1,7 +1,8 @@
 import { Layers } from 'lucide-react';
-import { lazy } from 'react';
 import { can } from '../../shell/account.ts';
 import type { Section } from '../../shell/section.ts';
+import { Sessions } from './sessions.tsx';
+import { SessionRoute } from './session.tsx';
 
 export const section: Section = {
   label: 'Sessions',
@@ -10,5 +11,5 @@ export const section: Section = {
   group: 'Run',
   order: 3,
   isFor: (me) => can(me, 'read', 'run'),
-  routes: { '/sessions': lazy(() => import('./sessions.tsx')), '/sessions/:id': lazy(() => import('./session.tsx')) },
+  routes: { '/sessions': Sessions, '/sessions/:id': SessionRoute },
 };

@@ -26,7 +26,7 @@ const TABS = {
 };
 type Tab = keyof typeof TABS;
 
-export default function SessionRoute(): ReactNode {
+export function SessionRoute(): ReactNode {
   const id = useSegment('id');
   return <Session key={id} sessionId={id} />;
 }

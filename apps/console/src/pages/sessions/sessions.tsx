@@ -30,7 +30,7 @@ const COLUMNS: Column<SessionSummary>[] = [
   { header: 'Last active', className: 'muted end', cell: ({ updatedAt }) => <Time at={updatedAt} /> },
 ];
 
-export default function Sessions(): ReactNode {
+export function Sessions(): ReactNode {
   const client = useClient();
   const [typed, setTyped] = useParameter('query');
   const [agent, setAgent] = useParameter('agent');
