@@ -2,15 +2,26 @@ import { type ReactNode, useState } from 'react';
 import type { SessionLog } from '../../conversation/session-log.ts';
 import { Tabs } from '../../design/tabs.tsx';
 import { Timeline } from '../../timeline/timeline.tsx';
+import { hasScope, useMe } from '../../shell/account.ts';
+import { SessionWorkflow } from '../../workflow/session-workflow.tsx';
 import { State } from '../sessions/belongings.tsx';
 
 const TABS = { timeline: 'Timeline', state: 'State' };
 
-export function Inspector({ sessionId, log }: { sessionId: string; appName: string; log: SessionLog }): ReactNode {
-  const [tab, setTab] = useState<keyof typeof TABS>('timeline');
+interface InspectorProps {
+  sessionId: string;
+  appName: string;
+  log: SessionLog;
+}
+
+export function Inspector({ sessionId, appName, log }: InspectorProps): ReactNode {
+  const [tab, setTab] = useState('timeline');
+  // Only these scopes can read a definition.
+  const tabs: Record<string, string> = hasScope(useMe(), 'manage', 'read') ? { ...TABS, workflow: 'Workflow' } : TABS;
   return (
     <aside className="inspector" aria-label="Inspector">
-      <Tabs label="Views of the session" tabs={TABS} value={tab} onChange={setTab} />
+      <Tabs label="Views of the session" tabs={tabs} value={tab} onChange={setTab} />
+      {tab === 'workflow' && <SessionWorkflow appName={appName} events={log.events} />}
       {tab === 'timeline' && <Timeline events={log.events} />}
       {tab === 'state' && (
         <div className="inspector-body stack">
