@@ -39,7 +39,7 @@ export default {
     rule('source-imports-no-tests', '^(apps|libs)/', { path: '^test/' }),
     rule('console-goes-through-the-client', '^apps/console/', {
       path: '^(apps|libs)/',
-      pathNot: '^(apps/console/|libs/client/index\\.ts$|libs/core/(json-values|usage)\\.ts$)',
+      pathNot: '^(apps/console/|libs/client/(index|yaml-source)\\.ts$|libs/core/(json-values|usage)\\.ts$)',
       dependencyTypesNot: ['type-only'],
     }),
     // The console's packages are bundled into it.

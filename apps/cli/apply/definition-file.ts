@@ -1,10 +1,9 @@
 import { existsSync } from 'node:fs';
 import { basename, extname } from 'node:path';
-import { type Document, isAlias, isCollection, isMap, isNode, isScalar, LineCounter, parseAllDocuments } from 'yaml';
+import { LineCounter, parseAllDocuments } from 'yaml';
+import { offsetOf, syntaxProblem } from '#client/yaml-source';
 import { AgentDefinition, formatPath, isDeeperThan, leafIssues, messageOf, Name, type Path } from '#core';
 import { pastedProblem, problemOf, readTypedFile } from '#platform/typed-file';
-import { syntaxProblem } from './syntax-problem.ts';
-
 /** One definition, and where each of its parts was written. */
 export interface Source {
   name: string;
@@ -91,18 +90,4 @@ export function readDefinitionFile(file: string): Reading {
     else reading.sources.push({ name, definition, placeOf });
   }
   return reading;
-}
-
-function offsetOf(document: Document.Parsed, path: Path): number {
-  let node: unknown = document.contents;
-  let offset = document.contents?.range[0] ?? 0;
-  for (const key of path) {
-    if (isAlias(node)) node = node.resolve(document);
-    if (!isCollection(node)) break;
-    const pair = isMap(node) && node.items.find((item) => isScalar(item.key) && String(item.key.value) === key);
-    node = pair ? pair.value : node.get(key, true);
-    const start = pair ? pair.key : node;
-    if (isNode(start)) offset = start.range?.[0] ?? offset;
-  }
-  return offset;
 }
