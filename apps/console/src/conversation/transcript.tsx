@@ -1,6 +1,16 @@
 import { defaultRangeExtractor, useVirtualizer } from '@tanstack/react-virtual';
 import { ArrowDown, LoaderCircle } from 'lucide-react';
-import { memo, type MouseEvent, type ReactNode, useCallback, useLayoutEffect, useMemo, useRef, useState } from 'react';
+import {
+  type KeyboardEvent,
+  memo,
+  type MouseEvent,
+  type ReactNode,
+  useCallback,
+  useLayoutEffect,
+  useMemo,
+  useRef,
+  useState,
+} from 'react';
 import { Button } from '../design/button.tsx';
 import { Note } from '../design/note.tsx';
 import { PauseCard } from '../pauses/pause-card.tsx';
@@ -108,6 +118,15 @@ function Rows({ rows, pauses, isBusy, sentCount }: RowsProps): ReactNode {
     setAway(!isFollowing.current && below > NEAR_END_PX);
   }
 
+  /** The browser would glide there, and be stopped by the first row whose height was guessed wrong. */
+  function onKeyDown(event: KeyboardEvent): void {
+    if (event.target !== scroller.current || (event.key !== 'Home' && event.key !== 'End')) return;
+    event.preventDefault();
+    if (event.key === 'End') return toEnd();
+    isFollowing.current = false;
+    scroller.current.scrollTop = 0;
+  }
+
   /** What the reader unfolds stays where it is. */
   function onClick({ target }: MouseEvent): void {
     if ((target as Element).closest('[aria-expanded=false]')) isFollowing.current = false;
@@ -123,6 +142,7 @@ function Rows({ rows, pauses, isBusy, sentCount }: RowsProps): ReactNode {
         tabIndex={0}
         onScroll={onScroll}
         onClickCapture={onClick}
+        onKeyDown={onKeyDown}
       >
         <div className="transcript-rows" style={{ height }}>
           {list.getVirtualItems().map(({ key, index, start }) => (

@@ -18,7 +18,7 @@ export function NewChat(): ReactNode {
   const client = useClient();
   const userId = usePlayer();
   const [, navigate] = useLocation();
-  const { data: agents, isPending } = useAgents();
+  const { data: agents, isLoading } = useAgents();
   const [named, setAgent] = useParameter('agent');
   const appName = named || (agents?.[0]?.name ?? '');
   const made = useRef<SessionIdentity>(undefined);
@@ -32,7 +32,7 @@ export function NewChat(): ReactNode {
 
   return (
     <Page title="Playground" layout="fill">
-      {isPending ? (
+      {isLoading ? (
         <Loading />
       ) : agents?.length === 0 ? (
         <Empty icon={Bot} title="No agents yet">
