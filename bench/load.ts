@@ -54,14 +54,19 @@ export function endpointOf({ url, key }: Client, appName: string, userId?: strin
   return { url, key, dialect };
 }
 
-async function post({ url, key }: Endpoint, [path, json]: Post) {
-  const { statusCode, body } = await request(url + path, {
+/** Lighter than `fetch`, and the clients share the machine with the servers. */
+export function send({ url, key }: { url: string; key?: string }, [path, json]: Post) {
+  return request(url + path, {
     dispatcher,
     method: 'POST',
     headers: { 'content-type': 'application/json', ...(key && { authorization: `Bearer ${key}` }) },
     body: JSON.stringify(json),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
+}
+
+async function post(endpoint: Endpoint, [path, json]: Post) {
+  const { statusCode, body } = await send(endpoint, [path, json]);
   if (statusCode >= 300) throw new Error(`${path}: ${statusCode} ${(await body.text()).slice(0, 300)}`);
   return body;
 }

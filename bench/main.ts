@@ -1,19 +1,23 @@
 import { writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, loadavg } from 'node:os';
+import { commands } from './commands.ts';
 import { type Row, tableOf } from './figures.ts';
 import { long, map } from './growth.ts';
+import { lists } from './lists.ts';
 import { options, refuse, USAGE } from './options.ts';
 import { cancel, takeover } from './reaction.ts';
 import { chart } from './side/chart.ts';
 import { SERVERS } from './side/contest.ts';
 import { targets } from './side/targets.ts';
 import { SIDE_BY_SIDE } from './side/workloads.ts';
+import { soak } from './soak.ts';
+import { guards, neighbour } from './tenancy.ts';
 import { transports } from './throughput.ts';
-import { wide } from './wide.ts';
+import { wide } from './wide/wide.ts';
 
-const USUAL = { ...SIDE_BY_SIDE, transports, cancel, takeover, long, map, wide };
-const WORKLOADS = new Map<string, (name: string) => AsyncGenerator<Row>>(Object.entries(USUAL));
-const CHOICES = `Workloads: ${[...WORKLOADS.keys()].join(', ')}. "side" is all from chat to waiting.
+const USUAL = { ...SIDE_BY_SIDE, neighbour, guards, transports, cancel, takeover, long, map, wide, lists, commands };
+const WORKLOADS = new Map<string, (name: string) => AsyncGenerator<Row>>(Object.entries({ ...USUAL, soak }));
+const CHOICES = `Workloads: ${[...WORKLOADS.keys()].join(', ')}. "side" is all from chat to waiting. With none named, all but soak are run.
 Servers: ${SERVERS.join(', ')}.`;
 
 if (options.help) {
@@ -45,5 +49,6 @@ if (options.chart)
 process.exit();
 
 function print(title: string, rows: Row[]): void {
-  if (rows.length > 0) console.log(`\n### ${title}\n\n${tableOf(rows)}`);
+  const tables = Map.groupBy(rows, (row) => Object.keys(row)[0]);
+  if (rows.length > 0) console.log(`\n### ${title}\n\n${[...tables.values()].map(tableOf).join('\n\n')}`);
 }

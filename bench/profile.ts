@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { until } from '../test/support/client.ts';
 import { scratchFolder } from '../test/support/processes.ts';
 import { sum, tableOf } from './figures.ts';
+import { MB } from './gauges.ts';
 
 const TOP = 20;
 const folder = scratchFolder();
@@ -13,13 +14,23 @@ let saved = 0;
 export const PROFILABLE = { NODE_OPTIONS: `--import=${import.meta.resolve('./profiler.js')}`, BENCH_PROFILES: folder };
 
 /** Starts the profiler, or stops it and returns the profile. */
-export async function toggleProfiler({ pid }: { pid: number }): Promise<Profiler.Profile> {
+export function toggleProfiler({ pid }: { pid: number }): Promise<Profiler.Profile> {
+  return ask(pid, 'SIGUSR2');
+}
+
+/** What is left after a full collection. Resident memory says as much about when V8 last collected as about what is held. */
+export async function liveMbOf({ pid }: { pid: number }): Promise<number> {
+  const { heapUsed, external } = await ask<NodeJS.MemoryUsage>(pid, 'SIGURG');
+  return (heapUsed + external) / MB;
+}
+
+async function ask<Answer>(pid: number, signal: NodeJS.Signals): Promise<Answer> {
   const file = join(folder, String(pid));
-  process.kill(pid, 'SIGUSR2');
+  process.kill(pid, signal);
   await until(() => existsSync(file));
-  const profile = JSON.parse(readFileSync(file, 'utf8'));
+  const answer = JSON.parse(readFileSync(file, 'utf8'));
   rmSync(file);
-  return profile;
+  return answer;
 }
 
 /** The main thread's busy samples, summed by what `keyOf` says of each stack, which begins with its innermost frame. */

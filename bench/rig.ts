@@ -53,9 +53,8 @@ export async function openGround({ bus = 'postgres', config = '', env }: RigOpti
   let databases = 0;
   return {
     puppets,
+    modelUrl: model.url,
     databaseUrl: postgres.url,
-    /** Keelson's living processes. */
-    processes,
 
     async createDatabase(): Promise<string> {
       const name = `bench${++databases}`;
@@ -76,8 +75,9 @@ export async function openGround({ bus = 'postgres', config = '', env }: RigOpti
       return started;
     },
 
-    startPeer(file: string, settings: (modelUrl: string) => NodeJS.ProcessEnv): Promise<Server> {
-      return startProgram(`peers/${file}`, { ...profiling, ...settings(model.url) });
+    /** A peer, or another program of this folder that calls the model. */
+    startProgram(file: string, settings: NodeJS.ProcessEnv): Promise<Server> {
+      return startProgram(file, { ...profiling, MODEL_URL: model.url, ...settings });
     },
 
     /** A new tenant. Unless `changes` says otherwise, it has a budget. */
@@ -92,7 +92,7 @@ export async function openGround({ bus = 'postgres', config = '', env }: RigOpti
     },
 
     /** The CPU time is that of the servers and the stores. It leaves out the clients, the model and the tools. */
-    async measure<Result>(work: () => Promise<Result>, servers: Server[] = [...processes], name = 'keelson') {
+    async measure<Result>(work: () => Promise<Result>, servers: { pid: number }[] = [...processes], name = 'keelson') {
       if (options.profile) await toggleProfiler(servers[0]);
       const cpu = () => [cpuMsOf(servers), cpuMsOf(stores)];
       const startMb = memoryMbOf(servers);

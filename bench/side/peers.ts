@@ -95,18 +95,18 @@ export function startPeer(
   databaseUrl: string,
   model: string,
 ): Promise<Server> {
-  return ground.startPeer(file, (modelUrl) => ({
+  const { modelUrl } = ground;
+  return ground.startProgram(`peers/${file}`, {
     ...OFFLINE,
     ...AT_THEIR_BEST,
     INSTRUCTION,
     VARIANT: variant,
     PROVIDER: model,
     DATABASE_URL: databaseUrl,
-    MODEL_URL: modelUrl,
     GOOGLE_GEMINI_BASE_URL: modelUrl,
     LANGSMITH_ENDPOINT: modelUrl,
     OPENAI_BASE_URL: `${modelUrl}/v1`,
-  }));
+  });
 }
 
 export function installPeers(): void {

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { query } from '../../test/support/services.ts';
-import { type Row, spread } from '../figures.ts';
+import { type Row, shown, spread } from '../figures.ts';
 import { AGENT, inLanes, scriptOf } from '../load.ts';
 import { options, scaled } from '../options.ts';
+import { liveMbOf, PROFILABLE } from '../profile.ts';
 import { openRig } from '../rig.ts';
 
 const QUIET_MS = 2000;
@@ -16,8 +17,8 @@ const RESUMED = 32;
  */
 export async function* waiting(): AsyncGenerator<Row> {
   const count = scaled(10_000);
-  await using none = await openRig();
-  await using many = await openRig();
+  await using none = await openRig({ env: PROFILABLE });
+  await using many = await openRig({ env: PROFILABLE });
   const lanes = [];
   for (const rig of [none, many]) {
     const needsApproval = rig === many;
@@ -45,9 +46,15 @@ export async function* waiting(): AsyncGenerator<Row> {
     );
   }
 
+  for (const { rig, cpu, mb } of lanes) {
+    yield {
+      'runs made': count,
+      waiting: rig === many ? count : 0,
+      'CPU ms/s': spread(cpu),
+      'resident MB': spread(mb),
+      'live heap MB': shown(await liveMbOf(rig.server)),
+    };
+  }
   for (const { run, answer } of lanes[1].runs.slice(0, RESUMED))
     assert.equal((await many.api.answer(run, { decision: 'approve' })).body.output, answer);
-  for (const { rig, cpu, mb } of lanes) {
-    yield { 'runs made': count, waiting: rig === many ? count : 0, 'CPU ms/s': spread(cpu), MB: spread(mb) };
-  }
 }

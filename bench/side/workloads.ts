@@ -85,7 +85,8 @@ function paced(name: string): AsyncGenerator<Row> {
   return contest(name, {
     async prepare(contender) {
       await warmUp(contender);
-      return () => streams(contender, 300, { tokens: 200, delay: 50 }, 3000);
+      // Once more in each round, which opens the pools' connections again.
+      return () => warmUp(contender).then(() => streams(contender, 300, { tokens: 200, delay: 50 }, 3000));
     },
   });
 }
