@@ -27,7 +27,9 @@ export type WebhookSpec = z.output<typeof NewWebhook>;
 
 export const Webhook = z.object({
   name: z.string(),
-  ...NewWebhook.shape,
+  origin: z.string().describe('Of its URL, whose path and query may be secret and are never returned.'),
+  events: NewWebhook.shape.events,
+  agents: NewWebhook.shape.agents,
   paused: z.boolean(),
   createdAt: Time,
   updatedAt: Time,

@@ -13,7 +13,15 @@ import type { Tenants } from '../tenants.ts';
 export interface A2aServices {
   catalog: Catalog;
   egress: EgressPools;
-  links: { issue(tenant: string, session: SessionInfo, artifact: ArtifactInfo, origin: string): { url: string } };
+  links: {
+    issue(
+      tenant: string,
+      session: SessionInfo,
+      artifact: ArtifactInfo,
+      origin: string,
+      by?: Principal,
+    ): { url: string };
+  };
   pauses: Pauses;
   runner: Runner;
   runs: Runs;

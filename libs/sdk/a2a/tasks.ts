@@ -19,10 +19,15 @@ const ListQuery = HistoryLength.extend({
   statusTimestampAfter: z.iso.datetime({ offset: true }).optional(),
 });
 
-export function fileParts({ store, links }: A2aServices, session: Session, origin: string): FileParts {
+export function fileParts(
+  { store, links }: A2aServices,
+  session: Session,
+  origin: string,
+  by?: Visit['caller'],
+): FileParts {
   return async (filename, version) => {
     const file = await store.of(session.tenant).artifacts.describe(session, filename, version);
-    const link = file && links.issue(session.tenant, session, file, origin);
+    const link = file && links.issue(session.tenant, session, file, origin, by);
     return link && part({ $case: 'url', value: link.url }, { filename, mediaType: file.mimeType });
   };
 }
@@ -47,7 +52,7 @@ export class Tasks {
   async view(found: FoundRun, seq = found.head.seq): Promise<TaskView> {
     const { services, visit } = this;
     const { session, runId } = found;
-    const files = fileParts(services, session, visit.origin);
+    const files = fileParts(services, session, visit.origin, visit.caller);
     const view = new TaskView(
       { taskId: runId, contextId: session.id },
       files,
