@@ -206,6 +206,15 @@ describe('settings', () => {
     ]);
   });
 
+  test("the reasoning setting also switches Baseten's thinking", async () => {
+    for (const reasoning of ['none', 'low'] as const) {
+      expect((await sent({ model: 'baseten/m', reasoning })).body).toMatchObject({
+        reasoning_effort: reasoning,
+        chat_template_args: { enable_thinking: reasoning === 'low' },
+      });
+    }
+  });
+
   test('only a large request to Cerebras is compressed', async () => {
     const long = 'word '.repeat(2000);
     const requests = [
