@@ -31,6 +31,8 @@ export interface SourceContext {
   session: SessionInfo;
   auth: Auth;
   signal: AbortSignal;
+  /** No event after this `seq` has saved an artifact, so a list of tools that depends on them holds while this does. */
+  artifactsAt?: number;
 }
 
 export interface ToolContext extends SourceContext {

@@ -63,7 +63,7 @@ export function combineEntries(entries: readonly OpenedEntry[], rules: ToolsetRu
   return {
     async list(context: SourceContext): Promise<Tools> {
       const [pager, ...lists] = await Promise.all([
-        rules.largeResults.pagerFor(context.session),
+        rules.largeResults.pagerFor(context),
         ...entries.map(async ({ tools }) => ('list' in tools ? tools.list(context) : tools)),
       ]);
       let node = root;

@@ -1,11 +1,12 @@
 import { hash } from 'node:crypto';
+import { LRUCache } from 'lru-cache';
 import { z } from 'zod';
 import {
   type JsonObject,
   KeelsonError,
   notFound,
   RESULT_PREFIX,
-  type SessionInfo,
+  type SourceContext,
   type Tool,
   type ToolContext,
 } from '#core';
@@ -20,6 +21,7 @@ export const PAGER_NAME = 'read_tool_result';
 export class LargeResults {
   readonly #environment: ToolEnvironment;
   readonly #onLoss: (error: unknown) => void;
+  readonly #found = new LRUCache<string, boolean>({ maxSize: 10_000, sizeCalculation: (): number => 1 });
   #pager: Tool | undefined;
 
   constructor(environment: ToolEnvironment, onLoss: (error: unknown) => void) {
@@ -47,10 +49,9 @@ export class LargeResults {
   }
 
   /** The pager is offered only to a session that has something to page through. */
-  async pagerFor(session: SessionInfo): Promise<Tool | undefined> {
+  async pagerFor(source: SourceContext): Promise<Tool | undefined> {
     const { artifacts, config } = this.#environment;
-    const [first] = await artifacts.list(session, { after: RESULT_PREFIX, limit: 1 });
-    if (!first?.name.startsWith(RESULT_PREFIX)) return undefined;
+    if (!(await this.#hasClipped(source))) return undefined;
     return (this.#pager ??= defineTool({
       name: PAGER_NAME,
       description: 'Reads more of a tool result that was clipped.',
@@ -62,6 +63,17 @@ export class LargeResults {
         return artifactPage(artifact, offset, pageChars(config.tools.max_result_chars));
       },
     }));
+  }
+
+  async #hasClipped({ session, artifactsAt }: SourceContext): Promise<boolean> {
+    if (artifactsAt === 0) return false;
+    const key = `${session.key}/${artifactsAt}`;
+    const known = this.#found.get(key);
+    if (known !== undefined) return known;
+    const [first] = await this.#environment.artifacts.list(session, { after: RESULT_PREFIX, limit: 1 });
+    const isFound = first?.name.startsWith(RESULT_PREFIX) ?? false;
+    if (artifactsAt !== undefined) this.#found.set(key, isFound);
+    return isFound;
   }
 
   async #keep(whole: string, mimeType: string, context: ToolContext): Promise<JsonObject> {
