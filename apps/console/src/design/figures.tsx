@@ -1,4 +1,4 @@
-import type { ReactNode } from 'react';
+import { type ReactNode, useSyncExternalStore } from 'react';
 import type { Usage } from '#core';
 
 const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
@@ -42,10 +42,19 @@ export function formatDuration(seconds: number): string {
   return minutes < 60 ? `${minutes}m ${whole % 60}s` : `${Math.floor(minutes / 60)}h ${minutes % 60}m`;
 }
 
+function everyHalfMinute(tick: () => void): () => void {
+  const timer = setInterval(tick, 30_000);
+  return () => clearInterval(timer);
+}
+
+function roughlyNow(): number {
+  return Math.ceil(Date.now() / 1000);
+}
+
 /** Unix seconds, as "5m ago" or "in 2h". The exact time is its tooltip. */
 export function Time({ at }: { at: number }): ReactNode {
   const date = new Date(at * 1000);
-  const ahead = at - Date.now() / 1000;
+  const ahead = at - useSyncExternalStore(everyHalfMinute, roughlyNow);
   const unit = UNITS.find(([, size]) => Math.abs(ahead) >= size);
   return (
     <time dateTime={date.toISOString()} title={exact.format(date)}>
