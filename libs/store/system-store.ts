@@ -2,6 +2,7 @@ import type { Database } from './database.ts';
 import { type StoredPause, toStoredPause } from './pauses.ts';
 import { type Session, sessionJson } from './session.ts';
 import { deleteTemporary } from './temporary-sessions.ts';
+import { sharedLookup } from './shared-lookup.ts';
 import { TenantDirectory } from './tenants.ts';
 
 /** What is due, as far as one sweep takes it on. */
@@ -49,8 +50,11 @@ export class SystemStore {
     return row!.value;
   }
 
+  /** Anyone may ask for the server's readiness. */
+  private readonly sharedPing = sharedLookup(() => this.db.query('SELECT 1'));
+
   async ping(): Promise<void> {
-    await this.db.query('SELECT 1');
+    await this.sharedPing('');
   }
 
   async due(limit: number): Promise<Due> {
