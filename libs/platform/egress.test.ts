@@ -1,5 +1,7 @@
 import { afterAll, expect, test } from '@jest/globals';
 import { request } from 'undici';
+import timers from 'undici/lib/util/timers.js';
+import { until } from '../../test/support/client.ts';
 import { startSite } from '../../test/support/loopback-site.ts';
 import { EgressPools, keelsonCause } from './egress.ts';
 
@@ -53,6 +55,20 @@ test('a narrowed guard reaches only what is both granted and listed', async () =
 test('a failed handshake is unreachable', async () => {
   const site = await startSite();
   expect(await outcome(egressOf(site.host), `https://${site.host}`)).toBe('unreachable');
+});
+
+test('a peer may be silent for longer than the five minutes that undici allows', async () => {
+  let held;
+  const site = await startSite((_visit, response) => (held = response));
+  const reply = egressOf(site.host).fetch(site.url);
+  await until(() => held);
+  const passAnHour = () => [0, 3_600_000].forEach((delay) => timers.tick(delay));
+  passAnHour();
+  held.write('o');
+  const response = await reply;
+  passAnHour();
+  held.end('k');
+  expect(await response.text()).toBe('ok');
 });
 
 test('a pool belongs to one tenant and one list of grants', () => {

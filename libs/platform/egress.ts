@@ -33,6 +33,9 @@ function unreachable(host: string, port: number, cause: unknown): KeelsonError {
  */
 export class Egress {
   readonly dispatcher: Dispatcher = new Agent({
+    // Each caller has its own clock. undici's would cut a remote agent or a model that is silent for five minutes.
+    headersTimeout: 0,
+    bodyTimeout: 0,
     factory: (origin, options) => new Pool(origin, { ...options, connect: this.#connector(new URL(origin)) }),
   });
 
