@@ -55,6 +55,15 @@ test('waiting outlasts a failed poll', async () => {
   expect(polled).toEqual(['queued']);
 });
 
+test.each([
+  [{ 'retry-after': '0' }, 5],
+  [{ 'x-should-retry': 'false' }, 1],
+])('a read that is refused with %j is sent %i times', async (headers, times) => {
+  server.queue(...Array.from({ length: times }, () => refuse(503, 'Busy', headers)));
+  await expect(client('openai').status('b')).rejects.toMatchObject({ code: 'model_unavailable' });
+  expect(server.seen).toHaveLength(times);
+});
+
 test('a submission is never repeated, and its error shows no key', async () => {
   server.queue(refuse(500, `Failed for ${KEY}`), batch('validating'));
   await expect(client('openai').submit('f', '/v1/responses')).rejects.toThrow(

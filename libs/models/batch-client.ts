@@ -23,6 +23,7 @@ export type Batch = z.infer<typeof Batch>;
 const ENDED = new Set(['completed', 'failed', 'expired', 'cancelled']);
 const READ_TRIES = 5;
 const READ_RETRY_MS = 500;
+const MAX_RETRY_MS = 60_000;
 
 /** The Files and Batch APIs of OpenAI and Cerebras, which differ only in how a batch is cancelled. */
 export class BatchClient {
@@ -97,11 +98,11 @@ export class BatchClient {
           throw networkFailureOf(error);
         });
         if (response.ok) return response;
-        throw refusalOf(response.status, await response.text());
+        throw refusalOf(response.status, await response.text(), Object.fromEntries(response.headers));
       } catch (error) {
         const mayRetry = method === 'GET' && error instanceof TransientFailure && tries < READ_TRIES;
         if (!mayRetry) throw attributed(error, name, secretsOf(this.#connection));
-        await sleep(READ_RETRY_MS * 2 ** (tries - 1));
+        await sleep(Math.min(error.retryAfterMs ?? READ_RETRY_MS * 2 ** (tries - 1), MAX_RETRY_MS));
       }
     }
   }

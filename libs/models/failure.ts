@@ -33,6 +33,12 @@ const NO_SUCH_MODEL = /not[_ ]found|does not exist/i;
 const WRONG_KEY = /API_KEY_INVALID|incorrect api key/i;
 
 export function refusalOf(status: number, body: string, headers: ResponseHeaders = {}): KeelsonError {
+  const failure = failureOf(status, body, headers);
+  // OpenAI's and Anthropic's clients obey this. A server that runs tools says it when they have had their effects.
+  return headers['x-should-retry'] === 'false' ? new KeelsonError(failure.code, failure.message) : failure;
+}
+
+function failureOf(status: number, body: string, headers: ResponseHeaders): KeelsonError {
   const text = body.slice(0, MAX_ERROR_LENGTH);
   const said = `answered ${status}: ${explanationIn(text)}`;
   if (status === 402 || (status < 500 && OUT_OF_QUOTA.test(text)))

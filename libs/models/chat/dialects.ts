@@ -120,7 +120,11 @@ export const cerebras: Dialect = {
   gzip: true,
 };
 
-export const baseten: Dialect = { reasoning: inField('reasoning_content') };
+export const baseten: Dialect = {
+  // Some of its models take an effort, and the others think only if their template is told to.
+  effort: (effort) => ({ reasoning_effort: effort, chat_template_args: { enable_thinking: effort !== 'none' } }),
+  reasoning: inField('reasoning_content'),
+};
 
 /** Ollama and vLLM. */
 export const selfHosted: Dialect = { reasoning: inField('reasoning') };
