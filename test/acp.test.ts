@@ -194,6 +194,18 @@ describe("the editor's files", () => {
     expect(session.asked.map(({ options }) => options.length)).toEqual([4, 2, 2, 2, 2]);
     expect([...session.files.keys()]).toEqual(['a', 'b'].map((name) => join(session.cwd, name)));
   });
+
+  test("that hold the project's credentials are not read without a yes, under any name", async () => {
+    const guarded = ['.env', 'api/.ENV.local', '.git/config', 'tls/server.key', 'alias'];
+    const files = Object.fromEntries([...guarded.map((path) => [path, 'hunter2']), ['.env.example', 'sample']]);
+    const session = await editor.session({ files, choose: () => 'reject_once' });
+    symlinkSync('.env', join(session.cwd, 'alias'));
+    mind = calling(...Object.keys(files).map((path) => call('editor_read_file', { path })));
+    await session.prompt('go');
+    expect(session.asked).toHaveLength(guarded.length);
+    expect(session.text()).toContain('sample');
+    expect(session.text()).not.toContain('hunter2');
+  });
 });
 
 describe("with a user's token", () => {

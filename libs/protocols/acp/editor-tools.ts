@@ -119,7 +119,7 @@ export function presentCall({ name, args }: FunctionCall, cwd: string): Pick<Too
 /** What is read goes to the server and its model. */
 async function readable(given: string, errand: Errand): Promise<string> {
   const path = resolve(errand.editor.roots[0], given);
-  if (!(await errand.editor.isInProject(path))) await errand.ask(undefined);
+  if (!(await errand.editor.isOrdinary(path))) await errand.ask(undefined);
   return path;
 }
 
@@ -138,8 +138,8 @@ async function confirmChange(
 ): Promise<void> {
   const diff: ToolCallContent = { type: 'diff', ...change };
   await errand.show(diff);
-  const isInProject = await errand.editor.isInProject(change.path);
-  await errand.ask(isInProject ? { key: 'edit', label: 'edits in this project' } : undefined, diff);
+  const isOrdinary = await errand.editor.isOrdinary(change.path);
+  await errand.ask(isOrdinary ? { key: 'edit', label: 'edits in this project' } : undefined, diff);
 }
 
 async function write(path: string, content: string, { editor, signal }: Errand): Promise<Json> {

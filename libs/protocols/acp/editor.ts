@@ -12,6 +12,9 @@ import { KeelsonError } from '#core';
 import type { EditorServers } from './editor-servers.ts';
 
 const MAX_LINKS = 40;
+/** Files and folders that commonly hold credentials, or whose contents are run unasked. */
+const GUARDED =
+  /^\.(env(rc|\.(?!example$|sample$|template$).*)?|git|git-credentials|ssh|aws|npmrc|pypirc|netrc)$|\.(env|pem|key|p12|pfx)$|^id_(rsa|ecdsa|ed25519)$/i;
 
 /** A client tool's result goes into the prompt whole. */
 export const MAX_RESULT_LENGTH = 100_000;
@@ -70,10 +73,14 @@ export class Editor {
     return isAllowed;
   }
 
-  /** Links are followed, since one in the project may lead out of it. */
-  async isInProject(path: string): Promise<boolean> {
+  /** In the project, and none of its guarded files. Links are followed, since one may lead out of it, or to such a file. */
+  async isOrdinary(path: string): Promise<boolean> {
     const [target, ...roots] = await Promise.all([path, ...this.roots].map((place) => followLinks(place)));
-    return roots.map((root) => relative(root, target!)).some((way) => way.split(sep)[0] !== '..' && !isAbsolute(way));
+    const ways = roots
+      .map((root) => relative(root, target!))
+      .filter((way) => way.split(sep)[0] !== '..' && !isAbsolute(way));
+    const names = [basename(path), ...ways.flatMap((way) => way.split(sep))];
+    return ways.length > 0 && !names.some((name) => GUARDED.test(name));
   }
 }
 
