@@ -215,7 +215,7 @@ describe('a client', () => {
     ];
     const taken = fromAgUi({ a2uiAction: { userAction: { name: 'buy', context: { sku: 7 } } } }, context);
     expect(taken.context).toEqual([context[1]]);
-    expect(taken.options.briefing).toContain('Chart {series: DynamicStringList}');
+    expect(taken.options.listing).toContain('Chart {series: DynamicStringList}');
     expect(taken.message!.parts).toEqual([{ text: 'I acted on a surface: {"name":"buy","context":{"sku":7}}' }]);
     expect(fromAgUi(undefined, [])).toEqual({ message: undefined, options: {}, context: [] });
     expect(() => messageFromRenderer({ action: {} })).toThrow(/name|action/);

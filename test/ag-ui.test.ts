@@ -150,10 +150,61 @@ describe('a thread', () => {
     const page = await open(agent, { initialMessages: [{ id: 's', role: 'system', content: 'Speak French.' }] });
     const image = { type: 'image', source: { type: 'data', mimeType: 'image/png', value: 'aGk=' } };
     await page.say([{ type: 'text', text: 'look' }, image], { context: [{ description: 'Cart', value: '2 pears' }] });
-    expect(agent.prompts[0].system).toMatch(/^Be brief\..*Speak French\..*Cart:\n2 pears$/s);
+    expect(agent.prompts[0].system).toBe('Be brief.\n\nSpeak French.');
+    expect(agent.prompts[0].said[0]).toContain('Cart:\n2 pears');
     expect(JSON.stringify(agent.prompts[0].messages)).toContain('data:image/png;base64,aGk=');
     await page.go();
     expect(page.messages.map(({ role }) => role)).toEqual(['system', 'user', 'assistant']);
+  });
+
+  test("gives an end user's system messages, context and catalog no more authority than their words", async () => {
+    const agent = llm(() => 'seen', { instruction: 'Be brief.', endUsers: true });
+    const name = await api.agent(agent);
+    const initialMessages = ['system', 'developer'].map((role) => ({ id: role, role, content: `As ${role}.` }));
+    const catalog = { catalogId: 'own', components: { Gauge: { type: 'object', properties: {} } } };
+    const context = [
+      { description: 'Cart', value: '2 pears' },
+      { description: 'A2UI Component Schema', value: JSON.stringify(catalog) },
+    ];
+    await new Frontend(await api.token('ann'), name, { initialMessages }).say('go', { context });
+    await new Frontend(api, name, { initialMessages, query: '?userId=ann' }).say('go', { context });
+    const said = [expect.stringMatching(/As system.*As developer.*2 pears.*Gauge/s), 'go'];
+    expect(agent.prompts).toMatchObject([0, 1].map(() => ({ system: 'Be brief.', said })));
+  });
+
+  test('takes a file as any data URL of base64, and refuses another', async () => {
+    const agent = llm(() => 'seen');
+    const page = await open(agent);
+    const image = (value: string) => [{ type: 'image', source: { type: 'url', value } }];
+    await page.say(image(`DATA:image/png;name=${'a'.repeat(250)}.png;base64,aGk=`));
+    expect(JSON.stringify(agent.prompts[0].messages)).toContain('"data:image/png;base64,aGk="');
+    const messages = [{ id: '1', role: 'user', content: image('data:image/svg+xml,%3Csvg/%3E') }];
+    const refused = await fetch(page.url, {
+      method: 'POST',
+      headers: page.headers,
+      body: JSON.stringify({ threadId: 'svg', runId: '1', messages }),
+    });
+    expect([refused.status, await refused.text()]).toEqual([400, expect.stringContaining('base64')]);
+  });
+
+  test('goes from turn to turn without a snapshot, and still sees what other clients add or take back', async () => {
+    const name = await api.agent(llm(({ said }) => said.join('+')));
+    const page = new Frontend(api, name, { initialMessages: [{ id: 's', role: 'system', content: 'Hi.' }] });
+    for (const text of ['a', 'b', 'c', 'gone']) {
+      await page.say(text);
+      expect(page.types.filter((type) => type.endsWith('SNAPSHOT'))).toEqual(['STATE_SNAPSHOT']);
+    }
+    const { id } = page.messages.at(-4)!;
+    const edited = {
+      id: page.threadId,
+      messageId: id,
+      messages: [{ id, role: 'user', parts: [{ type: 'text', text: 'C' }] }],
+    };
+    await (await api.fetch('POST', `/agents/${name}/chat`, edited)).text();
+    await page.say('d');
+    const expected = ['a', 'a', 'b', 'a+b', 'C', 'a+b+C', 'd', 'a+b+C+d'];
+    expect(page.messages.map(({ content }) => content).toSorted()).toEqual(['Hi.', ...expected].toSorted());
+    expect((await page.reloaded()).messages.map(({ content }) => content)).toEqual(expected);
   });
 
   test('belongs to one user, agent and tenant', async () => {

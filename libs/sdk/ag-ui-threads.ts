@@ -7,6 +7,7 @@ import { actingUser, agentFor, assertMayUse, mayAnswer, owns, type Principal } f
 import type { Session } from '#store/session';
 import { hash } from 'node:crypto';
 import { setImmediate as breathe } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { begun, type ThreadLog, ThreadLogs } from './ag-ui-logs.ts';
 import { type Subject, type ThreadServices, Turn } from './ag-ui-turn.ts';
 
@@ -22,6 +23,15 @@ export interface ThreadRequest {
 interface Opened {
   session: Session;
   log: ThreadLog;
+  /** As the last turn left it. */
+  kept?: Translator;
+}
+
+export interface TakenTurn {
+  turn: Turn;
+  reply: ThreadStream;
+  /** Gives the reply's last events. */
+  close: () => string;
 }
 
 /** AG-UI threads, each of which is a session. */
@@ -33,20 +43,23 @@ export class AgUiThreads {
   }
 
   /** When it resolves, the request's first message or its answers are stored. */
-  async take(caller: Principal, request: ThreadRequest): Promise<{ turn: Turn; reply: ThreadStream }> {
+  async take(caller: Principal, request: ThreadRequest): Promise<TakenTurn> {
     const { services, logs } = this;
     const input = parseInput(request.body);
     const agent = await agentFor(services.catalog, caller, request.agent);
     assertMayUse(caller, agent, undefined);
     const settings = agent.definition.ui ?? {};
-    const planned = async ({ session, log }: Opened): Promise<Subject> => {
-      const thread = await replay(log, new Translator(settings, log.initialState));
+    // A key that names a user is a proxy's, which passes on what that user's browser sent.
+    const isOperator = caller.kind === 'key' && request.userId === undefined;
+    const planned = async ({ session, log, kept }: Opened): Promise<Subject> => {
+      const fits = kept && isDeepStrictEqual(kept.settings, settings);
+      const thread = await replay(log, fits ? kept : new Translator(settings, log.initialState));
       return {
         caller,
         session,
         log,
         thread,
-        plan: planOf(input, thread, (pause) => mayAnswer(caller, pause, session)),
+        plan: planOf(input, thread, { isOperator, mayAnswer: (pause) => mayAnswer(caller, pause, session) }),
       };
     };
     // The usual turn needs no look at the session before it starts: the start tells whether anything was missed.
@@ -67,13 +80,20 @@ export class AgUiThreads {
       await logs.extend(subject.session, subject.log, handle.stream.cursor.head);
       await replay(subject.log, subject.thread);
     }
-    return { turn, reply: new ThreadStream(subject.thread, input, subject.plan, turn.runId) };
+    const { session, thread, plan } = subject;
+    const reply = new ThreadStream(thread, input, plan, turn.runId);
+    const close = (): string => {
+      const frames = reply.close(turn.end);
+      if (thread.disconnect(reply.lent)) logs.keepThread(session, thread);
+      return frames;
+    };
+    return { turn, reply, close };
   }
 
   private remembered(caller: Principal, id: string, { agent: appName, userId }: ThreadRequest): Opened | undefined {
     const session = this.services.sessions.remembered(caller, id, { appName, userId });
     const log = session && this.logs.known(session);
-    return log && { session, log };
+    return log && { session, log, kept: this.logs.takeThread(session) };
   }
 
   private async open(caller: Principal, id: string, request: ThreadRequest): Promise<Opened> {

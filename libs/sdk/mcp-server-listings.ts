@@ -2,13 +2,14 @@ import { ProtocolError, ProtocolErrorCode, ResourceNotFoundError, type Server } 
 import { type AgentDefinition, Id } from '#core';
 import { promptOf, requestTo, toolOf } from '#protocols/mcp/agent-tool';
 import { addressOf, ARTIFACT_TEMPLATE, contentsOf } from '#protocols/mcp/resources';
+import type { Refusal } from '#protocols/refusal';
 import type { McpAgents } from './mcp-server-agents.ts';
 
 /** The protocol's limit. */
 const MAX_COMPLETIONS = 100;
 
 /** What of an error may be shown. */
-export type Explain = (error: unknown) => { code: string; error: string };
+export type Explain = (error: unknown) => Refusal;
 
 /** The requests that run nothing. */
 export function serveListings(server: Server, agents: McpAgents, explain: Explain): void {

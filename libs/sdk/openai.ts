@@ -1,15 +1,16 @@
-import { type Answer, type Content, faultAt, hasCode, KeelsonError, type PromptMessage } from '#core';
-import { idOfPause, runOfCall } from '#protocols/openai/call-ids';
-import { promptOf, serverStepsIn, userContentOf } from '#protocols/openai/prompt';
+import { type Answer, type Content, faultAt, hasCode, KeelsonError } from '#core';
+import { outputFormat } from '#models/output-format';
+import { idInRun, idOfPause, runOfCall } from '#protocols/openai/call-ids';
+import { promptOf, userContentOf } from '#protocols/openai/prompt';
 import { Completion } from '#protocols/openai/replies';
 import {
+  answerSchemaOf,
   type CompletionRequest,
   isInstruction,
   type Message,
   offeredTools,
   optionsOf,
   plainText,
-  withoutInstructions,
 } from '#protocols/openai/request';
 import { Transcriber } from '#protocols/openai/transcriber';
 import { agentFor, owns, type Principal } from '#runtime/access';
@@ -28,9 +29,6 @@ export interface StartedCompletion {
   isAbandoned: () => boolean;
 }
 
-/** Each costs two queries. */
-const MAX_RECALLED_RUNS = 50;
-
 /** OpenAI's chat completions, where the model is an agent. */
 export class Completions {
   constructor(
@@ -39,53 +37,50 @@ export class Completions {
     private readonly catalog: Catalog,
   ) {}
 
-  async start(caller: Principal, given: CompletionRequest, sessionId: string | undefined): Promise<StartedCompletion> {
-    const { definition } = await agentFor(this.catalog, caller, given.model).catch((error: unknown) => {
-      throw hasCode(error, 'not_found') ? modelNotFound(given.model) : error;
+  async start(
+    caller: Principal,
+    request: CompletionRequest,
+    sessionId: string | undefined,
+  ): Promise<StartedCompletion> {
+    const { definition } = await agentFor(this.catalog, caller, request.model).catch((error: unknown) => {
+      throw hasCode(error, 'not_found') ? modelNotFound(request.model) : error;
     });
-    const request = caller.kind === 'key' ? given : withoutInstructions(given);
+    const schema = answerSchemaOf(request);
+    const format = schema && outputFormat(schema);
     const hasSession = sessionId !== undefined;
     const handle = await (hasSession ? this.inSession(caller, request, sessionId) : this.alone(caller, request));
-    const wantsJson = (request.response_format?.type ?? 'text') !== 'text';
     const transcriber = new Transcriber(handle.stream.keepEvents(), {
       tools: offeredTools(request),
       hasSession,
       isLive: request.stream === true,
-      isStructured: wantsJson || ('outputSchema' in definition && definition.outputSchema !== undefined),
+      format,
+      isStructured: format !== undefined || ('outputSchema' in definition && definition.outputSchema !== undefined),
     });
     return {
       handle,
       completion: new Completion(transcriber, handle.stream.runId, request),
-      isAbandoned: () => !hasSession && transcriber.isWaiting,
+      isAbandoned: () => transcriber.isAbandoned,
     };
   }
 
   private async alone(caller: Principal, request: CompletionRequest): Promise<RunHandle> {
     const { sessions, runner } = this.runtime;
-    const prelude = promptOf(request.messages, await this.unseenSteps(caller, request));
+    const prelude = promptOf(request.messages);
+    const last = request.messages.findLast((message) => !isInstruction(message));
+    const waiting = last?.role === 'tool' && runOfCall(last.tool_call_id);
+    if (waiting) return this.goOn(caller, request, waiting);
     if (prelude.length === 0) throw nothingNew();
     const newMessage = prelude.at(-1)!.role === 'user' ? prelude.pop() : undefined;
     const { id } = await sessions.createTemporary(caller, request.model, request.user ?? undefined);
-    return runner.start(caller, id, { newMessage, prelude, options: optionsOf(request) });
+    return runner.start(caller, id, { newMessage, prelude, options: optionsOf(request, caller.kind === 'key') });
   }
 
-  /** A model that did not see its own calls of this turn would make them again. */
-  private async unseenSteps(
-    caller: Principal,
-    { messages, model }: CompletionRequest,
-  ): Promise<Map<string, PromptMessage[]>> {
-    const turn = messages.slice(messages.findLastIndex(({ role }) => role === 'user') + 1);
-    const ids = turn.flatMap((message) => (message.role === 'assistant' && message.tool_calls?.[0]?.id) || []);
-    const steps = new Map<string, PromptMessage[]>();
-    for (const id of ids.slice(-MAX_RECALLED_RUNS)) {
-      const runId = runOfCall(id);
-      const found = runId && (await this.store.of(caller.tenant).sessions.findRun(runId));
-      if (!found) continue;
-      const { session, head } = found;
-      if (owns(caller, session) && session.appName === model && session.id.startsWith(TEMPORARY_PREFIX))
-        steps.set(id, serverStepsIn(await this.store.journal.read(session, head.seq)));
-    }
-    return steps;
+  /** A run that is gone is not begun again, since that would repeat what it did. */
+  private async goOn(caller: Principal, { messages, model }: CompletionRequest, runId: string): Promise<RunHandle> {
+    const session = (await this.store.of(caller.tenant).sessions.findRun(runId))?.session;
+    const isOwn =
+      session && owns(caller, session) && session.appName === model && session.id.startsWith(TEMPORARY_PREFIX);
+    return this.answer(caller, isOwn ? runId : undefined, messages, (pauseId) => idInRun(runId, pauseId));
   }
 
   /** The log is the conversation. Of the request's, only what follows the last answer is taken, unless the session is new. */
@@ -93,7 +88,8 @@ export class Completions {
     const { sessions, runner } = this.runtime;
     const { messages, model: appName } = request;
     const { session, isNew } = await namedSession(sessions, caller, id, { appName, userId: request.user ?? undefined });
-    if (messages.at(-1)?.role === 'tool') return this.answer(caller, id, messages);
+    if (messages.findLast((message) => !isInstruction(message))?.role === 'tool')
+      return this.answer(caller, (await sessions.find(caller, id)).head.runId, messages, idOfPause);
     const from = messages.findLastIndex((message) => message.role !== 'user' && !isInstruction(message)) + 1;
     const parts = messages.flatMap((message, i) =>
       i >= from && message.role === 'user' ? userContentOf(message.content, ['messages', i, 'content']).parts : [],
@@ -106,25 +102,32 @@ export class Completions {
       prelude,
       appName,
       userId: session.userId,
-      options: optionsOf(request),
+      options: optionsOf(request, caller.kind === 'key'),
     });
   }
 
-  private async answer(caller: Principal, id: string, messages: readonly Message[]): Promise<RunHandle> {
-    const { sessions, runs, pauses } = this.runtime;
+  private async answer(
+    caller: Principal,
+    runId: string | null | undefined,
+    messages: readonly Message[],
+    idOf: (pauseId: string) => string,
+  ): Promise<RunHandle> {
+    const { runs, pauses } = this.runtime;
     const results = new Map(
       messages.flatMap((message) =>
         message.role === 'tool' ? [[message.tool_call_id, plainText(message.content)]] : [],
       ),
     );
-    const { runId } = (await sessions.find(caller, id)).head;
     const open = runId ? (await runs.get(caller, runId)).pauses : [];
     const answers = open.flatMap(({ id: pauseId, kind }): Answer[] => {
-      const value = kind === 'client_tool' ? results.get(idOfPause(pauseId)) : undefined;
+      const value = kind === 'client_tool' ? results.get(idOf(pauseId)) : undefined;
       return value === undefined ? [] : [{ pauseId, value }];
     });
     if (runId && answers.length > 0) return pauses.resume(caller, runId, answers);
-    throw new KeelsonError('pause_closed', 'The session waits for none of these results. Send a message of the user.');
+    throw new KeelsonError(
+      'pause_closed',
+      'No run waits for these results: they were sent before, or came too late. Send a message of the user.',
+    );
   }
 }
 

@@ -55,7 +55,7 @@ class AgUiController {
     @Res() response: FastifyReply,
   ): Promise<void> {
     const threads = await (this.threads ??= this.load());
-    const { turn, reply } = await threads.take(caller, { agent, body, userId });
+    const { turn, reply, close } = await threads.take(caller, { agent, body, userId });
     if (turn.runId) response.header(RUN_ID_HEADER, turn.runId);
     if (onDisconnect ? onDisconnect === 'cancel' : !turn.onlyReads)
       onClose(
@@ -65,7 +65,7 @@ class AgUiController {
     return this.sender.stream(response, turn, {
       opening: reply.opening,
       translate: (events) => reply.translate(events),
-      close: () => reply.close(turn.end),
+      close,
       fail: ({ code, error: message }) => reply.fail({ code, message }),
     });
   }

@@ -1,5 +1,6 @@
 import { Controller, Delete, Get, Inject, Module, Post, Query, Res } from '@nestjs/common';
-import { hasCode, Id } from '#core';
+import { HttpAdapterHost } from '@nestjs/core';
+import { Id } from '#core';
 import { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { assertOwnSite } from '#protocols/mcp/origins';
@@ -12,10 +13,14 @@ import { z } from 'zod';
 import { CONFIG } from '../../process/service.module.ts';
 import { readsMcp } from '../auth/reading-calls.ts';
 import { ErrorReplies } from '../http/error-reply.ts';
+import { shapeErrors } from '../http/error-shape.ts';
 import { onClose } from '../http/event-sender.ts';
 import { readJson } from '../http/json-text.ts';
 import { API, Caller, Route } from '../http/route.ts';
 import { RunQuery } from '../runs/run-replies.ts';
+
+const PARSE_ERROR = -32_700;
+const SERVER_ERROR = -32_000;
 
 const McpQuery = z.strictObject({
   userId: Id.optional().describe("With a tenant's key, the user whom the client acts for."),
@@ -58,15 +63,8 @@ class McpController {
   ): Promise<void> {
     const { request } = reply;
     assertOwnSite(this.config.server, request.host);
-    let body: unknown;
-    try {
-      body = readJson(z.unknown(), (request.body as Buffer | undefined) ?? Buffer.of(), this.config.limits.json_depth);
-    } catch (error) {
-      if (!hasCode(error, 'invalid_json')) throw error;
-      return void reply
-        .status(400)
-        .send({ jsonrpc: '2.0', id: null, error: { code: -32_700, message: error.message } });
-    }
+    const bytes = (request.body as Buffer | undefined) ?? Buffer.of();
+    const body = readJson(z.unknown(), bytes, this.config.limits.json_depth);
     const gone = new AbortController();
     onClose(reply.raw, () => gone.abort());
     const endpoint = await (this.#endpoint ??= this.#load());
@@ -100,4 +98,13 @@ function refuseMethod(reply: FastifyReply): void {
 }
 
 @Module({ controllers: [McpController] })
-export class McpModule {}
+export class McpModule {
+  constructor(host: HttpAdapterHost) {
+    // The request's id is in its body, which a refusal does not read.
+    shapeErrors(host, new RegExp(`^/${API}/mcp$`), ({ error: message, code, details }) => ({
+      jsonrpc: '2.0',
+      id: null,
+      error: { code: code === 'invalid_json' ? PARSE_ERROR : SERVER_ERROR, message, data: { ...details, code } },
+    }));
+  }
+}

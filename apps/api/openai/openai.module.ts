@@ -1,16 +1,17 @@
 import { Body, Controller, Get, Module, Post, Query, Res } from '@nestjs/common';
 import { HttpAdapterHost } from '@nestjs/core';
 import { Id, JsonObject, parseWith } from '#core';
-import { errorOf, statusOfFailure } from '#protocols/openai/replies';
+import { errorOf, isLasting, statusOfFailure } from '#protocols/openai/replies';
 import { CompletionRequest } from '#protocols/openai/request';
 import type { Principal } from '#runtime/access';
 import { Catalog } from '#sdk/catalog';
 import { Completions } from '#sdk/openai';
 import { AgentModels, type ModelCard } from '#sdk/openai-models';
 import { Runtime, Store } from '#sdk/service-parts';
-import type { FastifyInstance, FastifyReply } from 'fastify';
+import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
-import { ErrorReplies, type ErrorReply } from '../http/error-reply.ts';
+import { ErrorReplies } from '../http/error-reply.ts';
+import { shapeErrors } from '../http/error-shape.ts';
 import { dataFrame, EventSender, onClose } from '../http/event-sender.ts';
 import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
@@ -66,7 +67,8 @@ class OpenAiController {
     try {
       void reply.send(await completion.whole(stream));
     } catch (error) {
-      const { body: failure } = this.errors.of(error);
+      const { body: failure, headers } = this.errors.of(error);
+      if (!isLasting(failure.code)) reply.headers(headers);
       // The official clients repeat a failed request by themselves, and this run's tools may have had their effects.
       void reply.status(statusOfFailure(failure.code)).header('x-should-retry', 'false').send(failure);
     }
@@ -87,12 +89,10 @@ class OpenAiController {
 
 @Module({ controllers: [OpenAiController], providers: [RunReplies] })
 export class OpenAiModule {
-  /** In a hook of these routes, since a credential or a body can be refused before any filter of Nest's applies. */
-  constructor({ httpAdapter }: HttpAdapterHost) {
-    httpAdapter.getInstance<FastifyInstance>().addHook('onRoute', (route) => {
-      if (!route.url.startsWith(`/${BASE}/`)) return;
-      route.preSerialization = (_request, { statusCode }, body, done): void =>
-        done(null, statusCode < 400 ? body : errorOf(statusCode, body as ErrorReply['body']));
+  constructor(host: HttpAdapterHost) {
+    shapeErrors(host, new RegExp(`^/${BASE}/`), (error, reply) => {
+      if (isLasting(error.code)) reply.header('x-should-retry', 'false');
+      return errorOf(reply.statusCode, error);
     });
   }
 }

@@ -11,6 +11,7 @@ import {
   takesReply,
 } from '#core';
 import { z } from 'zod';
+import { wordsOf } from '../pause-words.ts';
 import { dataIn, textIn, textPart, valuePart } from './parts.ts';
 
 const DECISIONS = new Map<string, Answer['decision']>([
@@ -28,6 +29,10 @@ const Listed = z.object({
         kind: z.enum(['approval', 'input', 'client_tool', 'auth']),
         by: z.enum(['staff', 'user']),
         message: z.string().optional(),
+        url: z
+          .url({ protocol: /^https?$/ })
+          .optional()
+          .catch(undefined),
         schema: JsonObject.optional(),
         call: z.object({ name: z.string(), args: JsonObject }),
       }),
@@ -49,10 +54,12 @@ export function pausesIn(parts: readonly Part[]): ListedPause[] | undefined {
     .find(Boolean);
 }
 
-export function wordingOf({ kind, message, call }: ListedPause): string {
+export function wordingOf(pause: ListedPause): string {
+  const { kind, call } = pause;
+  const message = wordsOf(pause);
   const wanted = `${call.name}(${JSON.stringify(call.args)})`;
   if (kind === 'approval') return `${message ? `${message} ` : ''}May I call ${wanted}?`;
-  return message ?? `Send the result of ${wanted}.`;
+  return message || `Send the result of ${wanted}.`;
 }
 
 /** Returns nothing for a reply to a lone question, which the session takes as it takes any message. */

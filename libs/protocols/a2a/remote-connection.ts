@@ -23,8 +23,8 @@ const MAX_DELAY_MS = 2000;
 export class Connection {
   private readonly closer = new AbortController();
   private readonly signal: AbortSignal = this.closer.signal;
-  /** The last request got a status which says that it was not acted on, and will not be. */
-  wasRefused = false;
+  /** Of the last request, or 0 while it has none. */
+  private status = 0;
   private card: AgentCard | undefined;
   private readonly credentials = new Set<string>();
 
@@ -32,6 +32,21 @@ export class Connection {
     private readonly peer: RemotePeer,
     private readonly auth: Auth,
   ) {}
+
+  /** The last request got a status which says that it was not acted on, and will not be. */
+  get wasRefused(): boolean {
+    return this.status >= 400 && this.status < 500 && !this.wasPutOff;
+  }
+
+  /** The last request was not acted on, and may be if it is sent again. */
+  get wasPutOff(): boolean {
+    return this.status === 408 || this.status === 429;
+  }
+
+  /** The last request's error says nothing about what it asked. */
+  get wasBusy(): boolean {
+    return this.wasPutOff || this.status === 503;
+  }
 
   async open(fetchImpl = this.fetch): Promise<Client> {
     const { url } = this.peer;
@@ -65,9 +80,9 @@ export class Connection {
     const { url } = new Request(input);
     const headers = await this.headersFor(url, init);
     const signal = AbortSignal.any([this.signal, ...(init?.signal ? [init.signal] : [])]);
-    this.wasRefused = false;
+    this.status = 0;
     const response = await this.peer.fetch(url, { ...init, headers, signal, redirect: 'manual' });
-    this.wasRefused = response.status >= 400 && response.status < 500 && ![408, 429].includes(response.status);
+    this.status = response.status;
     if (response.status !== 401 && response.status !== 403) return bounded(response, MAX_RESPONSE_BYTES);
     await response.body?.cancel();
     const cure = `Check the agent's "headers", which are sent only to the origin of its "url".`;

@@ -43,10 +43,10 @@ export async function relay({ state, message }: TaskStatus, context: AgentContex
 
 /** Each pause keeps its kind and its answerer: our key at the other side must not let a user approve for staff. */
 async function answerTo(pause: ListedPause, context: AgentContext): Promise<JsonObject> {
-  const { id: pauseId, by, schema } = pause;
+  const { id: pauseId, by, url, schema } = pause;
   const kind = pause.kind === 'client_tool' ? 'input' : pause.kind;
   try {
-    const value = await context.ask({ kind, by, schema, message: wordingOf(pause) });
+    const value = await context.ask({ kind, by, url, schema, message: wordingOf(pause) });
     return kind === 'approval' ? { pauseId, decision: 'approve' } : { pauseId, value };
   } catch (error) {
     if (!isDeclined(error)) throw error;

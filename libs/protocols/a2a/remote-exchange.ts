@@ -36,7 +36,7 @@ export class Exchange {
     });
     this.opening = opening;
     return opening.catch((error: unknown) => {
-      if (error instanceof A2AError || keelsonCause(error) || this.connection.wasRefused)
+      if (error instanceof A2AError || keelsonCause(error) || this.connection.wasRefused || this.connection.wasPutOff)
         throw this.connection.failure(error);
       throw new KeelsonError('outcome_unknown', this.connection.failure(error).message);
     });
@@ -56,7 +56,7 @@ export class Exchange {
     const found = await this.connection.persist(async (client) => {
       for (let page = 0, pageToken = ''; page === 0 || (pageToken && page < PAGES_SEARCHED); page++) {
         const listed = await client.listTasks({ ...query, pageToken }).catch((error: unknown) => {
-          if (!(error instanceof A2AError)) throw error;
+          if (!(error instanceof A2AError) || this.connection.wasBusy) throw error;
           return { tasks: [], nextPageToken: '' };
         });
         const task = listed.tasks.find(({ history }) => history.some((said) => said.messageId === messageId));

@@ -37,10 +37,10 @@ const Capabilities = z.object({
     .optional(),
 });
 
-/** To be merged into a run's options: `protocol` key by key, and `briefing` as one more paragraph. */
+/** To be merged into a run's options: `protocol` key by key, and `listing` as a paragraph of the user's briefing. */
 export interface A2uiOptions {
   protocol?: JsonObject;
-  briefing?: string;
+  listing?: string;
 }
 
 interface ContextEntry {
@@ -84,10 +84,10 @@ export function fromAgUi<Entry extends ContextEntry>(
 function optionsFor(definition: CatalogDefinition | undefined): A2uiOptions {
   if (JSON.stringify(definition ?? null).length > MAX_CATALOG_CHARS)
     throw faultAt('too_large', [], `An A2UI catalog may have ${MAX_CATALOG_CHARS} characters.`);
-  const briefing =
+  const listing =
     definition?.components &&
-    `On A2UI surfaces, this user's client has the following in place of the basic catalog.\n${listingOf(Catalog.of(definition))}`;
-  return { protocol: { a2uiCatalog: toJson(definition) }, briefing };
+    `On A2UI surfaces, my client has the following in place of the basic catalog.\n${listingOf(Catalog.of(definition))}`;
+  return { protocol: { a2uiCatalog: toJson(definition) }, listing };
 }
 
 function parsed(text: string): Json | undefined {

@@ -152,6 +152,6 @@ async function explained<Reply>(work: () => Promise<Reply>): Promise<Reply> {
     return await work();
   } catch (error) {
     if (!(error instanceof KeelsonError)) throw error;
-    throw new RequestError(ERROR_CODES[error.code] ?? -32_603, error.message, { code: error.code });
+    throw new RequestError(ERROR_CODES[error.code] ?? -32_603, error.message, { ...error.details, code: error.code });
   }
 }

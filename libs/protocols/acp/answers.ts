@@ -1,7 +1,8 @@
 import type { ToolCallContent } from '@agentclientprotocol/sdk';
 import { type Answer, takesReply, KeelsonError, messageOf, type Pause } from '#core';
 import { compileSchema } from '#platform/json-schema';
-import { answerOf, formOf, misfit, wordsOf } from '../mcp/forms.ts';
+import { answerOf, formOf, misfit } from '../mcp/forms.ts';
+import { wordsOf } from '../pause-words.ts';
 import { textBlock } from './content.ts';
 import { perform } from './editor-tools.ts';
 import { type Editor, unlessAborted } from './editor.ts';

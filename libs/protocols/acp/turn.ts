@@ -9,7 +9,7 @@ import {
   type WireEvent,
   type WireEventOf,
 } from '#core';
-import { wordsOf } from '../mcp/forms.ts';
+import { wordsOf } from '../pause-words.ts';
 import { askEditor } from './answers.ts';
 import type { AcpBackend, Signals } from './backend.ts';
 import { offeredTools } from './editor-tools.ts';

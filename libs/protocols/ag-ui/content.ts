@@ -1,9 +1,9 @@
 import { type ContentPart, contentToText, type Message, type ToolCall, type UserMessage } from '@ag-ui/core';
 import { callsOf, type Content, type FunctionCall, isJsonObject, type Part, renderJson, textOf } from '#core';
+import { filePart, isDataUrl } from '../data-url.ts';
 
 /** Marks a `file` source as one of the session's artifacts. */
 export const PROVIDER = 'keelson';
-const DATA_URL = /^data:([^;,]+)(?:;[^;,]+)*?;base64,/i;
 
 export function partsOf(content: UserMessage['content']): Part[] {
   return typeof content === 'string' ? [{ text: content }] : content.map(partOf);
@@ -14,8 +14,7 @@ function partOf(part: ContentPart): Part {
   const { source } = part;
   if (source.type === 'data') return { inlineData: { mimeType: source.mimeType, data: source.value } };
   if (source.type === 'file' && source.provider === PROVIDER) return { fileData: { artifact: source.value } };
-  const [head, mimeType] = DATA_URL.exec(source.value.slice(0, 200)) ?? [];
-  if (head && mimeType) return { inlineData: { mimeType, data: source.value.slice(head.length) } };
+  if (isDataUrl(source.value)) return filePart(source.value, ['messages']);
   // Nothing is fetched on a client's word. An agent with a tool for the web can follow the link.
   return { text: `[${part.type}: ${source.value}]` };
 }

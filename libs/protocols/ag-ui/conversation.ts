@@ -22,11 +22,13 @@ export class Conversation {
 
   /** In the order in which they began, except that results follow their calls. */
   get messages(): Message[] {
-    return [...this.byId.values()].flatMap((message): Message[] => {
-      if (message.role === 'tool') return this.calls.has(message.toolCallId) ? [] : [message];
-      const calls = (message.role === 'assistant' && message.toolCalls) || [];
-      return [message, ...calls.flatMap(({ id }) => this.results.get(id) ?? [])];
-    });
+    const ordered: Message[] = [];
+    for (const message of this.byId.values()) {
+      if (message.role !== 'tool' || !this.calls.has(message.toolCallId)) ordered.push(message);
+      if (message.role === 'assistant' && message.toolCalls)
+        ordered.push(...message.toolCalls.flatMap(({ id }) => this.results.get(id) ?? []));
+    }
+    return ordered;
   }
 
   message(id: string): Message | undefined {
@@ -54,6 +56,10 @@ export class Conversation {
     if (message?.role === 'assistant') for (const call of message.toolCalls ?? []) this.calls.delete(call.id);
     if (message?.role === 'tool') this.results.delete(message.toolCallId);
     this.byId.delete(id);
+  }
+
+  markAnew(id: string): void {
+    if (this.byId.has(id)) this.marks.set(id, this.mark);
   }
 
   removeAfter(mark: number): void {

@@ -69,7 +69,7 @@ function pauseFor({ interrupt, call }: Question): PauseRequest {
     : /^(tool_call|confirmation)$/.test(reason);
   if (!isApproval)
     return {
-      kind: 'input',
+      kind: reason === 'auth_required' ? 'auth' : 'input',
       by: by === 'staff' ? by : 'user',
       message: message ?? reason,
       schema: usable(schema),

@@ -56,6 +56,11 @@ export class Verifier {
     return [...this.open.values()];
   }
 
+  /** Takes back the end of the run. */
+  reopen(): void {
+    this.phase = 'running';
+  }
+
   /** Whether what the event opens, continues or closes is open. */
   isOpen(event: AgUiEvent): boolean {
     const rule = RULES[event.type];

@@ -1,7 +1,8 @@
 import type { CallToolResult, GetPromptResult, Prompt, Tool } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { type AgentDefinition, Id, takesReply, type JsonObject, type Pause, renderJson, type Run } from '#core';
-import { wordsOf } from './forms.ts';
+import { wordsOf } from '../pause-words.ts';
+import type { Refusal } from '../refusal.ts';
 import { linksOf } from './resources.ts';
 
 const Arguments = z.strictObject({
@@ -81,8 +82,10 @@ export function resultOf(run: Run): CallToolResult {
   };
 }
 
-export function refusalOf({ code, error }: { code: string; error: string }): CallToolResult {
-  return { content: [{ type: 'text', text: `${error} (${code})` }], isError: true };
+/** The words are for the host's model, and `_meta` for its code. */
+export function refusalOf({ code, error, details }: Refusal): CallToolResult {
+  const _meta = { 'keelson/error': { ...details, code } };
+  return { content: [{ type: 'text', text: `${error} (${code})` }], isError: true, _meta };
 }
 
 function describe(pause: Pause): string {

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { type Answer, takesReply, type Json, type JsonObject, type Pause } from '#core';
+import { wordsOf } from '../pause-words.ts';
 
 /** What an elicitation asks. ACP has the same forms as MCP. */
 export interface Form {
@@ -40,10 +41,6 @@ const FlatObject = z.object({
   properties: z.record(z.string(), Field).refine((fields) => Object.keys(fields).length > 0),
   required: z.array(z.string()).default([]),
 });
-
-export function wordsOf({ message, url }: Pause): string {
-  return [message, url].filter(Boolean).join('\n');
-}
 
 export function formOf(pause: Pause): Form {
   const { kind, call } = pause;

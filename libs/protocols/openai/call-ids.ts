@@ -5,11 +5,13 @@ export function idOfPause(pauseId: string): string {
   return `call_${pauseId.replaceAll('-', '')}`;
 }
 
-/** Without a session, it leads back to the run that made the call. */
-export function idInRun(runId: string, index: number): string {
-  return `c_${runId.replaceAll('-', '')}_${index}`;
+/** Without a session, it also has to lead back to the run that waits. */
+export function idInRun(runId: string, pauseId: string): string {
+  return `run_${Buffer.from(runId.replaceAll('-', ''), 'hex').toString('base64url')}${pauseId.slice(-12)}`;
 }
 
 export function runOfCall(id: string): string | undefined {
-  return /^c_([0-9a-f]{8})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{4})([0-9a-f]{12})_0$/.exec(id)?.slice(1).join('-');
+  const packed = /^run_([\w-]{22})[0-9a-f]{12}$/.exec(id)?.[1];
+  const hex = packed && Buffer.from(packed, 'base64url').toString('hex');
+  return hex?.replace(/^(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 }

@@ -1,5 +1,4 @@
 import {
-  callsOf,
   type Content,
   faultAt,
   type FunctionCall,
@@ -8,16 +7,14 @@ import {
   type Part,
   type Path,
   type PromptMessage,
-  type StoredEvent,
 } from '#core';
-import { conversationOf } from '#engine/place';
 import { filePart } from '../data-url.ts';
 import { type Message, plainText, type UserPart } from './request.ts';
 
 const MAX_DEPTH = 64;
 
-/** The conversation of a request. `before` holds, by the id of a call, the steps that led up to that call. */
-export function promptOf(messages: readonly Message[], before?: ReadonlyMap<string, PromptMessage[]>): PromptMessage[] {
+/** The conversation of a request. */
+export function promptOf(messages: readonly Message[]): PromptMessage[] {
   const prompt: PromptMessage[] = [];
   let open: { index: number; places: Map<string, number>; calls: FunctionCall[]; results: Part[] } | undefined;
   const assertAnswered = (): void => {
@@ -47,7 +44,7 @@ export function promptOf(messages: readonly Message[], before?: ReadonlyMap<stri
       callOf(id, called.name, called.arguments),
     );
     const parts: Part[] = [...(text ? [{ text }] : []), ...calls.map((functionCall) => ({ functionCall }))];
-    if (parts.length > 0) prompt.push(...(before?.get(calls[0]?.id ?? '') ?? []), { role: 'model', parts });
+    if (parts.length > 0) prompt.push({ role: 'model', parts });
     if (calls.length === 0) continue;
     open = { index, calls, results: [], places: new Map(calls.map(({ id }, place) => [id, place])) };
     if (open.places.size < calls.length)
@@ -63,26 +60,6 @@ export function userContentOf(content: string | UserPart[], path: Path): Content
     typeof content === 'string' ? [{ text: content }] : content.map((part, i) => partOf(part, [...path, i]));
   if (parts.every((part) => 'text' in part && !part.text)) throw faultAt('invalid_request', path, 'It is empty.');
   return { role: 'user', parts };
-}
-
-/** The calls that a run made on the server, with their results. The client never saw them, so it cannot send them back. */
-export function serverStepsIn(log: readonly StoredEvent[]): PromptMessage[] {
-  const forClient = new Set(log.flatMap((event) => (event.type === 'pause' ? [event.call] : [])));
-  const results = new Map(log.flatMap((event) => (event.type === 'tool.result' ? [[event.call, event.response]] : [])));
-  return log.flatMap((event): PromptMessage[] => {
-    if (event.type !== 'message' || conversationOf(event)) return [];
-    const made = callsOf(event.content.parts).flatMap((functionCall, index) => {
-      const key = `${event.seq}.${index}`;
-      const response = forClient.has(key) ? undefined : results.get(key);
-      const { id, name } = functionCall;
-      return response === undefined ? [] : [{ functionCall, functionResponse: { id, name, response } }];
-    });
-    if (made.length === 0) return [];
-    return [
-      { role: 'model', isFromLog: true, parts: made.map(({ functionCall }) => ({ functionCall })) },
-      { role: 'function', parts: made.map(({ functionResponse }) => ({ functionResponse })) },
-    ];
-  });
 }
 
 function partOf(part: UserPart, path: Path): Part {

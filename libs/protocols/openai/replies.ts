@@ -1,4 +1,5 @@
 import { type JsonObject, KeelsonError, reasoningOf, type SessionEvent, unixTime, type Usage } from '#core';
+import type { Refusal } from '../refusal.ts';
 import type { CompletionRequest } from './request.ts';
 import type { Ending, Transcriber } from './transcriber.ts';
 
@@ -23,21 +24,35 @@ const FAILURE_STATUS: Record<string, number> = {
   needs_session: 400,
   rejected: 400,
   unsupported_content: 400,
+  unauthorized: 401,
+  forbidden: 403,
+  tenant_suspended: 403,
   cancelled: 409,
   budget_exceeded: 429,
+  model_rate_limited: 429,
+  queue_full: 429,
+  rate_limited: 429,
+  too_many_runs: 429,
+  model_unavailable: 503,
   shutting_down: 503,
   unavailable: 503,
+  model_timeout: 504,
 };
+
+/** The official clients repeat any 409 or 429 by themselves, which cannot help with these. */
+const LASTING = new Set(['budget_exceeded', 'pause_closed', 'session_conflict']);
+
+export function isLasting(code: string): boolean {
+  return LASTING.has(code);
+}
 
 export function statusOfFailure(code: string): number {
   return FAILURE_STATUS[code] ?? 500;
 }
 
-export function errorOf(
-  status: number,
-  { error, code, details }: { error: string; code: string; details?: JsonObject },
-): JsonObject {
-  const type = ERROR_TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'server_error');
+export function errorOf(status: number, { error, code, details }: Refusal): JsonObject {
+  const usual = ERROR_TYPES[status] ?? (status < 500 ? 'invalid_request_error' : 'server_error');
+  const type = code === 'budget_exceeded' ? 'insufficient_quota' : usual;
   return { error: { message: error, type, param: details?.path || null, code: ERROR_CODES[code] ?? code } };
 }
 

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { Id, JsonObject, Name, type RunOptions, type ToolSpec } from '#core';
+import { briefingOf } from '../briefing.ts';
 
 const TextPart = z.object({ type: z.literal('text'), text: z.string() });
 const Text = z.union([z.string(), z.array(TextPart)]);
@@ -69,8 +70,12 @@ export function offeredTools({ tools, tool_choice: choice }: CompletionRequest):
     }));
 }
 
+export function answerSchemaOf({ response_format: format }: CompletionRequest): JsonObject | undefined {
+  return format && format.type !== 'text' ? (format.json_schema?.schema ?? { type: 'object' }) : undefined;
+}
+
 /** An agent takes many steps, perhaps with many models, so what the request demands of the answer is put in words. */
-export function optionsOf(request: CompletionRequest): RunOptions {
+export function optionsOf(request: CompletionRequest, isOperator: boolean): RunOptions {
   const { messages, tool_choice: choice, response_format: format } = request;
   const tools = offeredTools(request);
   const schema = format?.json_schema?.schema;
@@ -83,18 +88,10 @@ export function optionsOf(request: CompletionRequest): RunOptions {
   ];
   return {
     clientTools: tools.length > 0 ? tools : undefined,
-    briefing: paragraphs.filter(Boolean).join('\n\n') || undefined,
+    ...(isOperator ? briefingOf(paragraphs, []) : briefingOf([], paragraphs)),
   };
 }
 
 export function isInstruction(message: Message): message is Extract<Message, { role: 'system' | 'developer' }> {
   return message.role === 'system' || message.role === 'developer';
-}
-
-/** An end user cannot add to an agent's instruction, so their system messages are messages of theirs. */
-export function withoutInstructions(request: CompletionRequest): CompletionRequest {
-  const messages = request.messages.map((message): Message =>
-    isInstruction(message) ? { role: 'user', content: message.content } : message,
-  );
-  return { ...request, messages };
 }

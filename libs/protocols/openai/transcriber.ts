@@ -3,6 +3,7 @@ import {
   type EventOf,
   KeelsonError,
   NO_USAGE,
+  type OutputFormat,
   type Pause,
   renderJson,
   type SessionEvent,
@@ -12,6 +13,7 @@ import {
   type Usage,
 } from '#core';
 import { resolveAnswer } from '#engine/answer';
+import { wordsOf } from '../pause-words.ts';
 import { idInRun, idOfPause } from './call-ids.ts';
 
 export interface Terms {
@@ -22,6 +24,8 @@ export interface Terms {
   isLive: boolean;
   /** The answer is a value, so that no other words may go with it. */
   isStructured: boolean;
+  /** What the request demands of that value. */
+  format: OutputFormat | undefined;
 }
 
 export interface ToolCall {
@@ -43,7 +47,8 @@ const FINISH_REASONS: Record<string, Ending['finishReason']> = { length: 'length
 /** A run as the text of one completion: what the agent that holds the conversation says, or else the final answer. */
 export class Transcriber {
   ending: Ending | undefined;
-  isWaiting = false;
+  /** The run waits for something that no later request can bring. */
+  isAbandoned = false;
   private usage = NO_USAGE;
   private finishReason: Ending['finishReason'] = 'stop';
   private hasText = false;
@@ -117,19 +122,23 @@ export class Transcriber {
 
   private wait({ pauses: open, runId }: EventOf<'run.waiting'>): string {
     const { tools, hasSession } = this.terms;
-    this.isWaiting = true;
+    const isHeld = !hasSession && hasWorked(this.run);
     const isCallers = ({ kind, call }: Pause): boolean =>
       kind === 'client_tool' && tools.some(({ name }) => name === call.name);
-    const toolCalls = open.filter(isCallers).map(({ id, call }, index): ToolCall => ({
-      id: hasSession ? idOfPause(id) : idInRun(runId, index),
+    const toolCalls = open.filter(isCallers).map(({ id, call }): ToolCall => ({
+      id: isHeld ? idInRun(runId, id) : idOfPause(id),
       type: 'function',
       function: { name: call.name, arguments: JSON.stringify(call.args) },
     }));
     const others = open.filter((pause) => !isCallers(pause));
     const pauses = others.filter(({ kind }) => kind !== 'input');
-    if (pauses[0] && !hasSession) {
-      const cure = 'Without a session nobody can give it. Send the header X-Session-Id.';
-      throw new KeelsonError('needs_session', `${describe(pauses[0])} ${cure}`);
+    // The reply to a question would begin a new run, which would do again what the agents before have done.
+    const isMidway = isHeld && toolCalls.length === 0 && hasActed(this.run);
+    const stuck = hasSession ? undefined : (pauses[0] ?? (isMidway ? others[0] : undefined));
+    this.isAbandoned = !hasSession && (!isHeld || toolCalls.length === 0 || stuck !== undefined);
+    if (stuck) {
+      const cure = 'Without a session nobody can answer that. Send the header X-Session-Id.';
+      throw new KeelsonError('needs_session', `${describe(stuck)} ${cure}`);
     }
     this.ending = { finishReason: toolCalls.length > 0 ? 'tool_calls' : 'stop', toolCalls, pauses, usage: this.usage };
     return toolCalls.length > 0 ? '' : this.say(others.map(describe).join('\n'));
@@ -140,12 +149,41 @@ export class Transcriber {
       throw new KeelsonError(error?.code ?? status, error?.message ?? 'The run was cancelled.');
     this.ending = { finishReason: this.finishReason, toolCalls: [], pauses: [], usage: this.usage };
     const output = answer === this.lastSaid ? undefined : resolveAnswer(answer, this.run);
-    return this.say(output === undefined ? '' : renderJson(output));
+    return this.say(this.formatted(output === undefined ? '' : renderJson(output)));
+  }
+
+  /** A client parses the answer unchecked, unless its finish reason says that it is not whole. */
+  private formatted(text: string): string {
+    const reading = this.finishReason === 'stop' ? this.terms.format?.read(text) : undefined;
+    if (!reading) return text;
+    if ('value' in reading) return JSON.stringify(reading.value);
+    throw new KeelsonError('invalid_output', `The answer does not meet "response_format". ${reading.problem}`);
   }
 }
 
-function describe({ kind, call, message }: Pause): string {
-  if (kind === 'input') return message ?? '';
+/** Whether the run has done more than the caller's history tells, so that only this run can go on from here. */
+function hasWorked(run: readonly StoredEvent[]): boolean {
+  const callers = new Set(
+    run.flatMap((event) => (event.type === 'pause' && event.pause.kind === 'client_tool' ? event.call : [])),
+  );
+  return run.some(
+    (event) => event.type === 'agent.started' || (event.type === 'tool.started' && !callers.has(event.call)),
+  );
+}
+
+/** Whether a step of a workflow is over, and a call of the run has had its effect. */
+function hasActed(run: readonly StoredEvent[]): boolean {
+  const unsafe = new Set(run.flatMap((event) => (event.type === 'tool.started' && event.unsafe ? event.call : [])));
+  return (
+    run.some(({ type }) => type === 'agent.finished') &&
+    run.some((event) => event.type === 'tool.result' && unsafe.has(event.call))
+  );
+}
+
+function describe(pause: Pause): string {
+  const { kind, call } = pause;
+  const message = wordsOf(pause);
+  if (kind === 'input') return message;
   const awaited = { approval: 'an approval', auth: 'a sign-in', client_tool: "a client's result" }[kind];
   return `The call "${call.name}" waits for ${awaited}.${message ? ` ${message}` : ''}`;
 }

@@ -15,6 +15,7 @@ import {
 } from '#core';
 import { resolveAnswer } from '#engine/answer';
 import { conversationOf } from '#engine/place';
+import { wordsOf } from '../pause-words.ts';
 import type { UiMessage } from './request.ts';
 import { openPausesIn, toolCallIdIn, toolCallIdOf } from './run-log.ts';
 import { type Chunk, Step } from './step.ts';
@@ -171,7 +172,12 @@ export class ChatTranslator {
       if (isForClient || !this.unsettled.has(toolCallId)) this.call(toolCallId, pause.call, !isForClient);
       if (isForClient) continue;
       if (this.audience.mayAnswer(pause))
-        this.step.add({ type: 'tool-approval-request', approvalId: pause.id, toolCallId, reason: pause.message });
+        this.step.add({
+          type: 'tool-approval-request',
+          approvalId: pause.id,
+          toolCallId,
+          reason: wordsOf(pause) || undefined,
+        });
       else this.step.add({ type: 'data-pause', id: pause.id, data: pause });
     }
     this.end(event, 'waiting', 'tool-calls');

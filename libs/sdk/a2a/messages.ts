@@ -5,6 +5,7 @@ import { withActionsSaid } from '#protocols/a2a/a2ui-extension';
 import { isTerminal, textPart } from '#protocols/a2a/parts';
 import { answersIn } from '#protocols/a2a/questions';
 import { negotiate } from '#protocols/a2ui/inbound';
+import { briefingOf } from '#protocols/briefing';
 import { assertMayUse } from '#runtime/access';
 import type { RunHandle } from '#runtime/run-handle';
 import type { Session } from '#store/session';
@@ -95,7 +96,10 @@ export class Messages {
     const { messageId, taskId } = message;
     const parts = await keep(received, this.services.store.of(caller.tenant).artifacts, session);
     const surfaces = drawsSurfaces ? negotiate(message.metadata?.['a2uiClientCapabilities']) : undefined;
-    const options = surfaces && { ...surfaces, protocol: { ...surfaces.protocol, a2ui: true } };
+    const options = surfaces && {
+      ...briefingOf([], [surfaces.listing]),
+      protocol: { ...surfaces.protocol, a2ui: true },
+    };
     // Some clients use one id for several messages, so only a repeat of the whole is a repeat.
     const key = `a2a:${hash('sha256', JSON.stringify([messageId, taskId, parts]), 'base64url')}`;
     return this.services.runner.start(

@@ -4,6 +4,7 @@ import { activityEvent } from '../emitter.ts';
 import type { Outlet } from './outlet.ts';
 
 const SURFACE = 'a2ui-surface';
+const PROGRESS_ID = '_progress';
 
 /** What is shown beside the messages: A2UI surfaces, progress, and the results of background tasks. */
 export class Activities {
@@ -27,7 +28,14 @@ export class Activities {
   }
 
   showProgress(ownerId: string, progress: Json, subagentRunId: string | undefined): void {
-    this.show(`${ownerId}_progress`, 'progress', isJsonObject(progress) ? progress : { progress }, subagentRunId);
+    this.show(ownerId + PROGRESS_ID, 'progress', isJsonObject(progress) ? progress : { progress }, subagentRunId);
+  }
+
+  /** Progress is not in the log, so it ends with its stream. */
+  disconnect(): void {
+    const { conversation } = this.outlet;
+    for (const id of this.sent) if (id.endsWith(PROGRESS_ID)) conversation.remove(id);
+    this.sent.clear();
   }
 
   /** Empties the preview of a surface that came to nothing. */

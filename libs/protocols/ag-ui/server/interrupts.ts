@@ -1,6 +1,7 @@
 import type { Interrupt, ResumeEntry, RunFinishedOutcome } from '@ag-ui/core';
 import { z } from 'zod';
 import { Answer, faultAt, type Json, JsonObject, type Pause } from '#core';
+import { wordsOf } from '../../pause-words.ts';
 import type { OpenPause } from './calls.ts';
 
 const Verdict = z.object({
@@ -25,18 +26,18 @@ export function outcomeOfWaiting(pauses: readonly OpenPause[]): RunFinishedOutco
 }
 
 function interruptOf({ pause, toolCallId, subagentRunId }: OpenPause): Interrupt {
-  const { id, kind, by, message, schema, expiresAt, call } = pause;
+  const { id, kind, by, url, schema, expiresAt, call } = pause;
   const isApproval = kind === 'approval';
   return {
     id,
     reason: REASONS[kind],
-    message: message ?? (isApproval ? `Allow the call of ${call.name}?` : undefined),
+    message: wordsOf(pause) || (isApproval ? `Allow the call of ${call.name}?` : undefined),
     toolCallId,
     subagentRunId,
     responseSchema: isApproval ? VERDICT_SCHEMA : schema,
     expiresAt: expiresAt === undefined ? undefined : new Date(expiresAt * 1000).toISOString(),
     // Nobody should approve what they cannot see, even if the tool is hidden.
-    metadata: { keelson: { kind, by, call: isApproval ? { name: call.name, args: call.args } : undefined } },
+    metadata: { keelson: { kind, by, url, call: isApproval ? { name: call.name, args: call.args } : undefined } },
   };
 }
 

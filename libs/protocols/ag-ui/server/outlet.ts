@@ -12,7 +12,7 @@ export class Outlet {
   readonly conversation = new Conversation();
   private verifier = new Verifier();
   private frames: string | undefined;
-  private asClientHasIt = (message: Message): Message => message;
+  private asClientHasIt: ((message: Message) => Message) | undefined;
 
   constructor() {
     this.send({ type: 'RUN_STARTED', threadId: '', runId: '' });
@@ -23,7 +23,8 @@ export class Outlet {
   }
 
   get messages(): Message[] {
-    return this.conversation.messages.map(this.asClientHasIt);
+    const { messages } = this.conversation;
+    return this.asClientHasIt ? messages.map(this.asClientHasIt) : messages;
   }
 
   /** Begins the stream. Returns the events that opened what is still open, for it to repeat. */
@@ -34,6 +35,12 @@ export class Outlet {
     this.frames = '';
     this.send(started);
     return openers;
+  }
+
+  /** After the stream's last event. Events then build up the thread again. */
+  disconnect(): void {
+    this.frames = this.asClientHasIt = undefined;
+    this.verifier.reopen();
   }
 
   /** A fault of ours ends this stream, but must not lock the thread for good. */

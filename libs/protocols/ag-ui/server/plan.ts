@@ -24,9 +24,15 @@ export interface Plan {
   taken: Message[];
 }
 
+interface Sender {
+  /** Its `system` and `developer` messages may add to the agent's instruction. */
+  isOperator: boolean;
+  mayAnswer: (pause: Pause) => boolean;
+}
+
 /** A request repeats the whole history. The log is the authority, so only what it has not seen counts. */
-export function planOf(input: RunAgentInput, thread: Translator, mayAnswer: (pause: Pause) => boolean): Plan {
-  const { options, action } = optionsOf(input);
+export function planOf(input: RunAgentInput, thread: Translator, { isOperator, mayAnswer }: Sender): Plan {
+  const { options, action } = optionsOf(input, isOperator);
   const results = resultsIn(input, thread);
   const resumed = resumedIn(input, thread, mayAnswer);
   const unseen = unseenIn(input, thread);
@@ -71,9 +77,12 @@ function seenUpTo({ messages }: RunAgentInput, { positions, outlet }: Translator
 }
 
 /** A new thread takes a whole history. After that, a client cannot put words into the agent's mouth. */
-function unseenIn({ messages }: RunAgentInput, { outlet, run }: Translator): Message[] {
+function unseenIn({ messages }: RunAgentInput, { outlet, run, positions }: Translator): Message[] {
   const roles = run ? ['user'] : ['user', 'assistant', 'tool'];
-  const unseen = messages.filter(({ id, role }) => roles.includes(role) && !outlet.conversation.message(id));
+  // One that has only a position was taken back, which this client has not heard.
+  const unseen = messages.filter(
+    ({ id, role }) => roles.includes(role) && !outlet.conversation.message(id) && !positions.has(id),
+  );
   return [...new Map(unseen.map((message) => [message.id, message])).values()];
 }
 

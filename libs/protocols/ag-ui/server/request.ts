@@ -3,6 +3,7 @@ import { RunAgentInputSchema } from '@ag-ui/core/schemas';
 import { z } from 'zod';
 import { type Content, JsonObject, Name, NewMessage, parseWith, type RunOptions } from '#core';
 import { fromAgUi } from '../../a2ui/inbound.ts';
+import { briefingOf } from '../../briefing.ts';
 
 const Tools = z.object({
   tools: z.array(z.object({ name: Name, description: z.string(), parameters: JsonObject.optional() })).max(1000),
@@ -28,17 +29,17 @@ export function isInstruction(message: Message): message is Extract<Message, { r
   return message.role === 'system' || message.role === 'developer';
 }
 
-/** What a request adds to the run that it starts, and the user's action on a surface, if it has one. */
-export function optionsOf(input: RunAgentInput): { options: RunOptions; action: Content | undefined } {
+/**
+ * What a request adds to the run that it starts, and the user's action on a surface, if it has one. Its `context` is
+ * what the page shows, so that is the user's whoever sends it.
+ */
+export function optionsOf(
+  input: RunAgentInput,
+  isOperator: boolean,
+): { options: RunOptions; action: Content | undefined } {
   const a2ui = fromAgUi(input.forwardedProps, input.context);
-  const notes = [
-    ...input.messages.filter(isInstruction).map(({ content }) => content),
-    ...a2ui.context.map(({ description, value }) => `${description}:\n${value}`),
-  ];
-  const paragraphs = [
-    ...(notes.length > 0 ? ["The user's application adds the following.", ...notes] : []),
-    a2ui.options.briefing,
-  ];
+  const instructions = input.messages.filter(isInstruction).map(({ content }) => content);
+  const context = [...a2ui.context.map(({ description, value }) => `${description}:\n${value}`), a2ui.options.listing];
   const tools = input.tools.length > 0 ? parseWith(Tools, input).tools : [];
   const byName = new Map(
     tools.map(({ name, description, parameters }) => [
@@ -50,7 +51,7 @@ export function optionsOf(input: RunAgentInput): { options: RunOptions; action: 
     action: a2ui.message,
     options: {
       clientTools: byName.size > 0 ? [...byName.values()] : undefined,
-      briefing: paragraphs.filter(Boolean).join('\n\n') || undefined,
+      ...(isOperator ? briefingOf(instructions, context) : briefingOf([], [...instructions, ...context])),
       streamsArguments: true,
       protocol: a2ui.options.protocol,
     },

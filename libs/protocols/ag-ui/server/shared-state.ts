@@ -48,6 +48,10 @@ export class SharedState {
     this.show(applyDelta(this.current, keysIn(changes ?? {}, 'session')));
   }
 
+  disconnect(): void {
+    this.shown = undefined;
+  }
+
   /**
    * What the client has changed. It sends its whole copy, which may be old: a value that the key has held at any time
    * since `seenUpTo` is an echo, and no change. A missing key is none either; `null` removes one.

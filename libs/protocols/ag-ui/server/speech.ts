@@ -18,6 +18,10 @@ export function callIdOf(messageId: string, index: number | string): string {
   return `${messageId}_${index}`;
 }
 
+export function reasoningIdOf(messageId: string): string {
+  return `${messageId}_reasoning`;
+}
+
 /** One message of a model, from its first delta until it is stored or given up. */
 export class Speech {
   private readonly said = { text: '', reasoning: '' };
@@ -31,7 +35,7 @@ export class Speech {
     private readonly subagentRunId: string | undefined,
     private readonly name: string | undefined,
   ) {
-    this.reasoningId = `${id}_reasoning`;
+    this.reasoningId = reasoningIdOf(id);
   }
 
   add(kind: Delta['kind'], delta: string): void {

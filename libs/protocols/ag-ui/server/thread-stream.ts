@@ -1,4 +1,4 @@
-import { PROTOCOL_VERSION, type RunAgentInput, type RunFinishedOutcome } from '@ag-ui/core';
+import { type Message, PROTOCOL_VERSION, type RunAgentInput, type RunFinishedOutcome } from '@ag-ui/core';
 import type { EventOf, Failure, SessionEvent } from '#core';
 import { resolveAnswer } from '#engine/answer';
 import type { AgUiEvent } from '../events.ts';
@@ -14,6 +14,8 @@ export type RunEnd = EventOf<'run.waiting' | 'run.finished'>;
 /** The reply to one request, as server-sent events. `thread` has had the log so far. */
 export class ThreadStream {
   readonly opening: string;
+  /** The request's messages that the thread holds before the log does. */
+  readonly lent: Message[];
   private readonly usage = new UsageTally();
 
   constructor(
@@ -25,7 +27,8 @@ export class ThreadStream {
     const { outlet, state } = thread;
     const { threadId, runId, parentRunId, messages } = input;
     const copy = new ClientCopy(messages);
-    for (const message of plan.taken) if (!outlet.conversation.message(message.id)) outlet.conversation.add(message);
+    this.lent = plan.taken.filter(({ id }) => !outlet.conversation.message(id));
+    for (const message of this.lent) outlet.conversation.add(message);
     const metadata = invocationId === undefined ? undefined : { keelson: { invocationId } };
     const stillOpen = outlet.connect(
       { type: 'RUN_STARTED', threadId, runId, parentRunId, protocolVersion: PROTOCOL_VERSION, metadata },

@@ -8,7 +8,9 @@ import { Calls } from './calls.ts';
 import { EmittedEvents } from './emitted-events.ts';
 import { ModelMessages } from './model-messages.ts';
 import { Outlet } from './outlet.ts';
+import { isInstruction } from './request.ts';
 import { SharedState } from './shared-state.ts';
+import { reasoningIdOf } from './speech.ts';
 import { Stage } from './stage.ts';
 
 /** Begins the id of a message that stands for a click on a surface. The user did not write it, so it is not shown. */
@@ -30,7 +32,10 @@ export class Translator {
   private readonly messages: ModelMessages;
   private readonly emitted: EmittedEvents;
 
-  constructor(settings: UiSettings, initialState: JsonObject) {
+  constructor(
+    readonly settings: UiSettings,
+    initialState: JsonObject,
+  ) {
     const { outlet, activities } = this;
     const stage = (this.stage = new Stage(outlet, settings));
     this.state = new SharedState(outlet, initialState);
@@ -47,6 +52,22 @@ export class Translator {
     this.outlet.conversation.mark = event.seq;
     this.takeStored(event);
     this.state.take(event);
+  }
+
+  /**
+   * Makes the thread fit for another stream, once one has ended. `lent` are the messages that it took from the request.
+   * Returns false if the log tells of these in another way, or not at all.
+   */
+  disconnect(lent: readonly Message[]): boolean {
+    const { conversation } = this.outlet;
+    if (!this.run?.finished) return false;
+    for (const message of lent) {
+      const { id, role, content } = message;
+      if (isInstruction(message)) conversation.remove(id);
+      else if (role !== 'user' || typeof content !== 'string' || !this.positions.has(id)) return false;
+    }
+    for (const part of [this.outlet, this.state, this.activities]) part.disconnect();
+    return true;
   }
 
   private takeStored(event: StoredEvent): void {
@@ -102,7 +123,10 @@ export class Translator {
     const { id = `${event.runId}_${event.seq}`, content } = event;
     if (content.role !== 'user') this.calls.takeMessage(id, event);
     else if (!id.startsWith(ACTION_ID)) this.add([userMessageOf(id, content.parts)]);
-    if (this.outlet.conversation.message(id)) this.positions.set((this.lastId = id), event.seq);
+    const { conversation } = this.outlet;
+    // A stream has a message before the log does, and a rewind goes by the log.
+    for (const each of [id, reasoningIdOf(id)]) conversation.markAnew(each);
+    if (conversation.message(id)) this.positions.set((this.lastId = id), event.seq);
   }
 
   private takeTranscript({ messages, runId, seq }: EventOf<'transcript'>): void {
