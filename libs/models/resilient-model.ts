@@ -13,7 +13,7 @@ import { Attempt, type Timeouts } from './attempt.ts';
 import { ChunkQueue } from './chunk-queue.ts';
 import { attributed, TransientFailure } from './failure.ts';
 import { hasFiles, withFiles, withoutOlderMedia } from './media.ts';
-import { estimatedUsage, plannedCall } from './metering.ts';
+import { estimatedUsage, finalUsage, plannedCall } from './metering.ts';
 import type { Target } from './target.ts';
 import { priced } from './usage.ts';
 
@@ -133,7 +133,7 @@ class Exchange {
     try {
       const completion = await attempt.run(() => target.call(request, attempt));
       const usage = priced(completion.usage, target.price);
-      settle?.(completion.usage ? usage : estimatedUsage(request, target, attempt.written ?? 0));
+      settle?.(completion.usage ? finalUsage(target, usage) : estimatedUsage(request, target, attempt.written ?? 0));
       return { ...completion, model: target.name, usage };
     } catch (error) {
       const wasAtWork = attempt.written !== undefined || this.#stopped || hasCode(error, 'model_timeout');

@@ -58,8 +58,16 @@ export class Account {
     return this.isCurrent && MEASURES.every((of) => underWay[of] + unreported[of] + NOISE < this.usable(of));
   }
 
+  /** What is left is held by calls under way, here or elsewhere. */
+  get mustWait(): boolean {
+    return this.isShort && this.isCurrent && !this.hasRoom;
+  }
+
+  /** If both are spent, it tells of the dollars, which are renewed later. */
   assertNotSpent(): void {
-    const measure = MEASURES.find((of) => this.spent[of] + this.unreported[of] + NOISE >= (this.limit[of] ?? Infinity));
+    const measure = MEASURES.findLast(
+      (of) => this.spent[of] + this.unreported[of] + NOISE >= (this.limit[of] ?? Infinity),
+    );
     if (measure) throw exceeded(this.id, measure, this.limit[measure]!);
   }
 

@@ -1,4 +1,4 @@
-import { type Budget, KeelsonError, type PlannedCall, type Settle, type Usage } from '#core';
+import { type Budget, Id, KeelsonError, type PlannedCall, type Settle, type Usage } from '#core';
 import type { TenantRecord } from '#core/api/tenants';
 import type { Logger } from '#platform/logger';
 import type { Amount, Ledger } from '#store/ledger';
@@ -56,17 +56,22 @@ export class Budgets {
 
   async admit(tenantId: string, call: PlannedCall): Promise<Settle> {
     const { session, runId, signal } = call.request;
-    const spender = { tenant: tenantId, userId: session.userId, agent: session.appName, model: call.model };
+    const spender = {
+      tenant: tenantId,
+      userId: session.userId,
+      agent: session.appName,
+      model: storableName(call.model),
+    };
     let estimate: Amount | undefined;
     for (;;) {
       signal.throwIfAborted();
       const tenant = await this.tenants.get(tenantId);
       assertActive(tenant);
       const accounts = this.accountsOf(tenant, session.userId, runId);
-      if (accounts.length === 0) return (usage) => usage && this.books.charge(spender, usage);
+      if (accounts.length === 0) return (usage) => usage && this.books.charge(spender, storable(usage));
       if (call.lacksPrice && accounts.some(({ limit }) => limit.cost !== undefined)) throw lacksPrice(call.model);
       for (const account of accounts) if (account.isCurrent) account.assertNotSpent();
-      estimate ??= amountOf(call.estimate());
+      estimate ??= amountOf(storable(call.estimate()));
       const full = accounts.filter((account) => !account.hasRoom);
       if (full.length === 0) return this.begin(accounts, estimate, (usage) => this.books.charge(spender, usage));
       const release = hold(accounts, 'waiting', estimate);
@@ -77,9 +82,10 @@ export class Budgets {
 
   private begin(accounts: readonly Account[], estimate: Amount, charge: (usage: Usage) => void): Settle {
     const release = hold(accounts, 'underWay', estimate);
-    return (usage) => {
+    return (reported) => {
       release();
-      if (usage) {
+      if (reported) {
+        const usage = storable(reported);
         charge(usage);
         for (const account of accounts) add(account.unreported, amountOf(usage));
       }
@@ -87,15 +93,19 @@ export class Budgets {
     };
   }
 
+  /**
+   * Narrowest first, and none after one that has to wait. A call that held a share of the tenant's budget while it waited
+   * for its user's could wait for ever, on a process where another call does the opposite.
+   */
   private accountsOf({ id: tenant, budget, settings }: TenantRecord, userId: string, runId?: string): Account[] {
     const accounts: Account[] = [];
     const open = (limit: Partial<Amount>, user: string, run: string): void => {
-      if (limit.tokens === undefined && limit.cost === undefined) return;
+      if ((limit.tokens === undefined && limit.cost === undefined) || accounts.at(-1)?.mustWait) return;
       accounts.push(Object.assign(this.books.account({ tenant, userId: user, runId: run }), { limit }));
     };
-    open(limitOf(budget), '', '');
-    open(limitOf(settings.userBudget), userId, '');
     if (runId) open(settings.runBudget, '', runId);
+    open(limitOf(settings.userBudget), userId, '');
+    open(limitOf(budget), '', '');
     return accounts;
   }
 
@@ -129,6 +139,27 @@ function limitOf({ tokensPerDay, costPerMonth }: Budget): Partial<Amount> {
 
 function amountOf({ inputTokens, outputTokens, cost }: Usage): Amount {
   return { tokens: inputTokens + outputTokens, cost: cost ?? 0 };
+}
+
+/**
+ * A report has every tenant's charges and is sent until it is taken, so it must hold nothing that Postgres would refuse.
+ * An extension's code can name any model, and its own models can report any figures.
+ */
+function storable({ inputTokens, outputTokens, cacheReadTokens = 0, cost }: Usage): Usage {
+  return {
+    inputTokens: storableCount(inputTokens),
+    outputTokens: storableCount(outputTokens),
+    cacheReadTokens: storableCount(cacheReadTokens),
+    cost: Number.isFinite(cost) ? Math.max(0, cost!) : null,
+  };
+}
+
+function storableCount(tokens: number): number {
+  return tokens > 0 ? Math.min(Math.ceil(tokens), 2 ** 31) : 0;
+}
+
+function storableName(model: string): string {
+  return Id.safeParse(model).success ? model : '_other';
 }
 
 function lacksPrice(model: string): KeelsonError {

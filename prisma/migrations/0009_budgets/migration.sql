@@ -5,6 +5,7 @@ ALTER TABLE tenants
   ADD COLUMN suspended boolean NOT NULL DEFAULT false;
 
 -- Each call is counted twice: for its user, and under the user '' for the whole tenant.
+-- Cost has no greatest value: a tenant's own server can report any, and an overflow would fail every tenant's report.
 CREATE TABLE usage (
   tenant text NOT NULL,
   user_id text NOT NULL,
@@ -15,7 +16,7 @@ CREATE TABLE usage (
   input_tokens bigint NOT NULL,
   output_tokens bigint NOT NULL,
   cache_read_tokens bigint NOT NULL,
-  cost numeric(24, 12) NOT NULL,
+  cost numeric NOT NULL,
   unpriced_calls bigint NOT NULL,
   PRIMARY KEY (tenant, user_id, day, agent, model)
 ) WITH (fillfactor = 80);
@@ -25,7 +26,7 @@ CREATE TABLE run_spending (
   tenant text NOT NULL,
   run_id text NOT NULL,
   tokens bigint NOT NULL,
-  cost numeric(24, 12) NOT NULL,
+  cost numeric NOT NULL,
   PRIMARY KEY (tenant, run_id),
   FOREIGN KEY (tenant, run_id) REFERENCES runs (tenant, id) ON DELETE CASCADE ON UPDATE CASCADE
 );
@@ -86,7 +87,7 @@ BEGIN
   ON CONFLICT (process) DO UPDATE SET serial = excluded.serial, made_at = now() WHERE usage_reports.serial < excluded.serial;
   IF FOUND THEN
     INSERT INTO usage AS u
-    SELECT tenant, "userId", now() AT TIME ZONE 'UTC', agent, model, calls, "inputTokens", "outputTokens", "cacheReadTokens", cost, "unpricedCalls"
+    SELECT tenant, "userId", now() AT TIME ZONE 'UTC', agent, model, calls, "inputTokens", "outputTokens", "cacheReadTokens", round(cost, 12), "unpricedCalls"
     FROM json_to_recordset(charges) AS charge (tenant text, "userId" text, agent text, model text, calls bigint,
       "inputTokens" bigint, "outputTokens" bigint, "cacheReadTokens" bigint, cost numeric, "unpricedCalls" bigint)
     WHERE (SELECT true FROM tenants WHERE id = charge.tenant)
@@ -98,7 +99,8 @@ BEGIN
       cost = u.cost + excluded.cost,
       unpriced_calls = u.unpriced_calls + excluded.unpriced_calls;
     INSERT INTO run_spending AS s
-    SELECT * FROM json_to_recordset(run_charges) AS charge (tenant text, "runId" text, tokens bigint, cost numeric)
+    SELECT tenant, "runId", tokens, round(cost, 12)
+    FROM json_to_recordset(run_charges) AS charge (tenant text, "runId" text, tokens bigint, cost numeric)
     WHERE (SELECT true FROM runs WHERE tenant = charge.tenant AND id = charge."runId" FOR KEY SHARE)
     ON CONFLICT (tenant, run_id) DO UPDATE SET tokens = s.tokens + excluded.tokens, cost = s.cost + excluded.cost;
   END IF;
