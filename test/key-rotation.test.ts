@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { Client } from './support/client.ts';
+import { Client, until } from './support/client.ts';
 import { runKeelson } from './support/server.ts';
 import { query } from './support/services.ts';
 import { tracesOf } from './support/traces.ts';
@@ -34,7 +34,8 @@ test('the key is replaced while replicas serve, and all that was sealed or signe
   const { invocationId, sessionId } = await sent(first);
   const hooks = `/agents/probe/a2a/tasks/${invocationId}/pushNotificationConfigs`;
   await first.ok('POST', hooks, { url: `http://${puppets.host}/push` });
-  await first.ok('PUT', '/webhooks/all', { url: `http://${puppets.host}/hook`, events: ['run.waiting'] });
+  const receiver = tool('receiver');
+  await first.ok('PUT', '/webhooks/all', { url: receiver.url, events: ['run.finished'], agents: ['late'] });
   await first.ok('PUT', `/sessions/${sessionId}/artifacts/file`, 'text');
   const { url: link } = await first.ok('POST', `/sessions/${sessionId}/artifacts/file/link`);
   const ann = await first.token('ann');
@@ -79,6 +80,10 @@ test('the key is replaced while replicas serve, and all that was sealed or signe
   await sent((await api.token('ann')).on(last));
   expect((await ann.on(last).send('GET', '/sessions')).status).toBe(401);
   expect((await api.on(last).ok('GET', hooks)).configs).toHaveLength(1);
+  await api.on(last).agent(definition, 'late');
+  await replica.stop();
+  await api.on(last).run('late', 'go', { appName: 'late', userId: 'ann' });
+  await until(() => receiver.calls.length > 0);
   expect((await api.on(last).ok('PUT', '/agents/probe', definition)).version).toBe(1);
 
   // As if a rotation had been cut off.

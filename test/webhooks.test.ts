@@ -6,6 +6,7 @@ import { Client, until } from './support/client.ts';
 import { startSite, type Visit } from './support/loopback-site.ts';
 import { call, calling, gate } from './support/puppets.ts';
 import { query } from './support/services.ts';
+import { tracesOf } from './support/traces.ts';
 import { startWorld } from './support/world.ts';
 
 const config = `
@@ -23,12 +24,15 @@ const doomed = await replica();
 const BOTH = ['run.finished', 'run.waiting'];
 const verify = (secret: string, { body, headers }: Visit): any => new Webhook(secret).verify(body, headers as any);
 const idOf = ({ headers }: Visit) => headers['webhook-id'];
+const askedIn = ({ url }: Visit) => ({ 'retry-after': URL.parse(url, 'http://a')!.searchParams.get('wait') ?? '' });
 const refunding = () => llm(calling(call('refund')), { tools: [tool('refund', { needsApproval: true })] });
 
 /** A tenant with a webhook. Its receiver answers with the status that `answer` gives for the nth request. */
 async function hooked(answer = (_n: number, _visit: Visit): number | Promise<number> => 200, fields = {}) {
   const site = await startSite(async (visit: Visit, response: ServerResponse) =>
-    response.writeHead(await answer(site.visits.length, visit), { location: '/moved' }).end('private words'),
+    response
+      .writeHead(await answer(site.visits.length, visit), { location: '/moved', ...askedIn(visit) })
+      .end('private words'),
   );
   const tenant = `hooked-${crypto.randomUUID()}`;
   const grants = { providers: ['*'], egress: [puppets.host, site.host] };
@@ -168,6 +172,32 @@ describe('a webhook', () => {
     await webhooks.resend('crm', last.id);
     await settled();
     expect((await log())[0]).toMatchObject({ messageId: last.messageId, attempt: 1, outcome: 'delivered' });
+  });
+
+  test.concurrent.each([
+    ['600', 600],
+    [new Date(Date.now() + 1_800_000).toUTCString(), 1800],
+    ['9'.repeat(400), 3600],
+  ])('waits as long as a Retry-After asks, up to an hour (%#)', async (wait, seconds) => {
+    const { tenant, webhooks, spec, site, say } = await hooked(() => 429);
+    await webhooks.put('crm', { ...spec, url: `${site.url}/?wait=${encodeURIComponent(wait)}` });
+    await say();
+    const sql =
+      'SELECT extract(epoch FROM due_at - now())::float8 AS left FROM outbox WHERE tenant = $1 AND attempts > 0';
+    const { left } = await until(async () => (await query(databaseUrl, sql, [tenant]))[0]);
+    expect(left).toBeGreaterThan(seconds - 300);
+    expect(left).toBeLessThanOrEqual(seconds);
+  });
+
+  test.concurrent('keeps its URL to itself, but for the origin', async () => {
+    const { api, webhooks, spec, site, say, settled, log } = await hooked((n) => (n === 1 ? 500 : 200));
+    const saved = await webhooks.put('crm', { ...spec, url: `${site.url}/hushpath?key=hushquery` });
+    await say();
+    await settled();
+    expect([saved.origin, site.visits[1].url]).toEqual([site.url, '/hushpath?key=hushquery']);
+    const exported = await (await api.fetch('GET', '/export')).text();
+    expect(JSON.stringify([saved, await webhooks.list(), await log(), exported])).not.toContain('hush');
+    expect(await tracesOf('hushpath', databaseUrl)).toEqual([]);
   });
 
   test.concurrent('is paused by an answer of 410', async () => {

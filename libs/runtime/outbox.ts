@@ -21,6 +21,8 @@ export interface Notice {
 
 type Attempt = Pick<Delivery, 'attempt' | 'outcome' | 'status' | 'durationMs' | 'problem'>;
 
+type Answer = Pick<Attempt, 'status' | 'problem'> & { askedSeconds?: number };
+
 /** Makes the notices that follow an entry's cursor, in order. */
 export type Courier = (entry: Owed) => AsyncIterable<Notice>;
 
@@ -98,7 +100,7 @@ export class Outbox {
     let { attempts } = entry;
     for await (const notice of this.couriers.get(kind)!(entry)) {
       const startedAt = performance.now();
-      const { status, problem } = await this.post(notice);
+      const { status, problem, askedSeconds = 0 } = await this.post(notice);
       if (problem && this.stopping.signal.aborted) return store.postpone(entry, 0);
       const isRefused = status !== undefined && notice.isRefusal?.(status);
       const failure = isRefused || attempts + 1 >= config.max_attempts ? 'dropped' : 'retrying';
@@ -107,7 +109,7 @@ export class Outbox {
       await notice.report?.({ attempt: attempts + 1, outcome, status, durationMs, problem });
       if (outcome === 'retrying') {
         const seconds = Math.min(config.retry_seconds * 2 ** attempts, MAX_DELAY_SECONDS);
-        return store.postpone(entry, seconds * (0.75 + Math.random() / 2));
+        return store.postpone(entry, Math.max(seconds * (0.75 + Math.random() / 2), askedSeconds));
       }
       if (problem && !isRefused) this.logger.warn({ tenant, runId, kind, problem }, 'dropped a notification');
       if (!(await store.advance(entry, notice.seq, this.leaseSeconds))) return;
@@ -117,18 +119,26 @@ export class Outbox {
   }
 
   /** Says what went wrong, if anything. A redirect is not followed, since it would take the credentials along. */
-  private async post({ url, headers, body, egress }: Notice): Promise<Pick<Attempt, 'status' | 'problem'>> {
+  private async post({ url, headers, body, egress }: Notice): Promise<Answer> {
     const timeout = AbortSignal.timeout(Math.ceil(this.config.timeout_seconds * 1000));
     const signal = AbortSignal.any([this.stopping.signal, timeout]);
     try {
       const response = await egress.fetch(url, { method: 'POST', headers, body, signal, redirect: 'manual' });
       await response.body?.cancel();
       const { ok, status } = response;
-      return { status, problem: ok ? undefined : `The receiver answered ${status}.` };
+      if (ok) return { status };
+      return { status, problem: `The receiver answered ${status}.`, askedSeconds: waitAskedIn(response.headers) };
     } catch (error) {
       if (timeout.aborted) return { problem: 'The receiver did not answer in time.' };
       // `fetch` itself says only that it failed.
       return { problem: messageOf(keelsonCause(error) ?? (error as Error).cause ?? error) || 'The request failed.' };
     }
   }
+}
+
+/** `Retry-After` is seconds or a date. */
+function waitAskedIn(headers: Headers): number {
+  const text = headers.get('retry-after') ?? '';
+  const seconds = /^\d+$/.test(text) ? Number(text) : (Date.parse(text) - Date.now()) / 1000;
+  return seconds > 0 ? Math.min(seconds, MAX_DELAY_SECONDS) : 0;
 }

@@ -14,14 +14,14 @@ export interface SigningSecrets {
   previous?: { secret: string; until: number };
 }
 
-export type Endpoint = Webhook & SigningSecrets & { id: string };
+export type Endpoint = Webhook & SigningSecrets & Record<'id' | 'url' | 'sealedUrl', string>;
 
 /** `seq` is the event's. */
 export type LoggedDelivery = Omit<Delivery, 'id'> & { seq: number };
 
 type Row = Omit<Webhook, 'agents'> & { agents: string[] | null };
 
-const COLUMNS = `name, url, events, agents, paused,
+const COLUMNS = `name, origin, events, agents, paused,
   extract(epoch FROM created_at)::float8 AS "createdAt", extract(epoch FROM updated_at)::float8 AS "updatedAt"`;
 const NAMED = 'tenant = $1 AND name = $2';
 
@@ -37,13 +37,16 @@ export class WebhookStore {
   async put(name: string, spec: WebhookSpec, secret: string, max: number): Promise<SavedWebhook> {
     const { tenant } = this;
     const newId = crypto.randomUUID();
+    const address = [new URL(spec.url).origin, this.cipher.seal(spec.url, this.contextOf(name, 'url'))];
     const rows = await this.db.transaction(async (tx) => {
       await assertRoom(tx, 'webhooks', { tenant, name }, max);
       return tx.query<Row & { id: string }>(
-        `INSERT INTO webhooks (tenant, name, id, url, events, agents, paused, sealed) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
-           ON CONFLICT (tenant, name) DO UPDATE SET url = $4, events = $5, agents = $6, paused = $7, updated_at = now()
-           RETURNING id, ${COLUMNS}`,
-        [tenant, name, newId, spec.url, spec.events, spec.agents, spec.paused, this.seal(name, { secret })],
+        `INSERT INTO webhooks (tenant, name, id, sealed, origin, sealed_url, events, agents, paused)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+         ON CONFLICT (tenant, name) DO UPDATE
+         SET origin = $5, sealed_url = $6, events = $7, agents = $8, paused = $9, updated_at = now()
+         RETURNING id, ${COLUMNS}`,
+        [tenant, name, newId, this.seal(name, { secret }), ...address, spec.events, spec.agents, spec.paused],
       );
     });
     const { id, ...row } = rows[0]!;
@@ -72,14 +75,20 @@ export class WebhookStore {
   }
 
   async endpoint(id: string): Promise<Endpoint | undefined> {
-    const text = `SELECT sealed, ${COLUMNS} FROM webhooks WHERE tenant = $1 AND id = $2`;
-    const [row] = await this.db.query<Row & { sealed: string }>({ name: 'find_webhook', text }, [this.tenant, id]);
-    return row && { id, ...toWebhook(row), ...this.open(row.name, row.sealed) };
+    const text = `SELECT sealed, sealed_url AS "sealedUrl", ${COLUMNS} FROM webhooks WHERE tenant = $1 AND id = $2`;
+    const statement = { name: 'find_webhook', text };
+    const [row] = await this.db.query<Row & Record<'sealed' | 'sealedUrl', string>>(statement, [this.tenant, id]);
+    if (!row) return undefined;
+    const { name, sealed, sealedUrl } = row;
+    const url = this.cipher.open(sealedUrl, this.contextOf(name, 'url'));
+    return { id, url, sealedUrl, ...toWebhook(row), ...this.open(name, sealed) };
   }
 
-  async pause({ id, url }: Endpoint): Promise<void> {
-    const text = 'UPDATE webhooks SET paused = true, updated_at = now() WHERE tenant = $1 AND id = $2 AND url = $3';
-    await this.db.query(text, [this.tenant, id, url]);
+  /** Unless it has been put again since. */
+  async pause({ id, sealedUrl }: Endpoint): Promise<void> {
+    const text =
+      'UPDATE webhooks SET paused = true, updated_at = now() WHERE tenant = $1 AND id = $2 AND sealed_url = $3';
+    await this.db.query(text, [this.tenant, id, sealedUrl]);
   }
 
   rotate(name: string, secret: string, until: number): Promise<void> {
@@ -151,18 +160,18 @@ export class WebhookStore {
   }
 
   private seal(name: string, secrets: SigningSecrets): string {
-    return this.cipher.seal(JSON.stringify(secrets), this.contextOf(name));
+    return this.cipher.seal(JSON.stringify(secrets), this.contextOf(name, 'secrets'));
   }
 
   private open(name: string, sealed: string): SigningSecrets {
-    return JSON.parse(this.cipher.open(sealed, this.contextOf(name))) as SigningSecrets;
+    return JSON.parse(this.cipher.open(sealed, this.contextOf(name, 'secrets'))) as SigningSecrets;
   }
 
-  private contextOf(name: string): string {
-    return JSON.stringify(['webhooks', this.tenant, name]);
+  private contextOf(name: string, part: 'url' | 'secrets'): string {
+    return JSON.stringify(['webhooks', this.tenant, name, part]);
   }
 }
 
-function toWebhook({ name, url, events, agents, paused, createdAt, updatedAt }: Row): Webhook {
-  return { name, url, events, agents: agents ?? undefined, paused, createdAt, updatedAt };
+function toWebhook({ name, origin, events, agents, paused, createdAt, updatedAt }: Row): Webhook {
+  return { name, origin, events, agents: agents ?? undefined, paused, createdAt, updatedAt };
 }

@@ -10,7 +10,8 @@ import type { UpkeepParts } from './parts.ts';
 /** A record, or its JSON. */
 type Lines = AsyncGenerator<ExportRecord | string, void, void>;
 
-type SessionRow = Omit<Session, 'tenant'> & { seq: number };
+type Belonging = 'State' | 'Tasks' | 'Memories' | 'Artifacts';
+type SessionRow = Omit<Session, 'tenant'> & { seq: number } & Record<`has${Belonging}`, boolean>;
 
 const VERSION = 1;
 const CHUNK_BYTES = 48 * 1024;
@@ -95,15 +96,16 @@ class Exporter {
   }
 
   private async *sessions(filter: Filter): Lines {
-    for await (const { key, id, ...row } of this.rows.of<SessionRow>(SOURCES.session, filter)) {
+    for await (const found of this.rows.of<SessionRow>(SOURCES.session, filter)) {
+      const { key, id, hasState, hasTasks, hasMemories, hasArtifacts, ...row } = found;
       const session = { tenant: this.tenantId, key, id, appName: row.appName, userId: row.userId };
       const within = { sessionId: id };
       yield { type: 'session', ...within, ...row };
       yield* this.events(session, row.seq);
-      yield* this.records('state', ['owner = $2', key], within);
-      yield* this.tasks(session);
-      yield* this.records('memory', ['session_id = $2 AND user_id = $3', id, row.userId], within);
-      yield* this.artifacts(['owner = $2', sessionOwner(session)], within);
+      if (hasState) yield* this.records('state', ['owner = $2', key], within);
+      if (hasTasks) yield* this.tasks(session);
+      if (hasMemories) yield* this.records('memory', ['session_id = $2 AND user_id = $3', id, row.userId], within);
+      if (hasArtifacts) yield* this.artifacts(['owner = $2', sessionOwner(session)], within);
       yield* this.files(session);
     }
   }

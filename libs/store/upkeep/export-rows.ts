@@ -28,12 +28,20 @@ const OWNER = `split_part(owner, ':', 1)`;
 const SHARED_OWNER = `CASE WHEN ${OWNER} IN ('user', 'app') THEN split_part(owner, ':', 2) END AS "appName",
   substring(owner FROM '^user:[^:]*:(.*)$') AS "userId"`;
 
+/** Most sessions have none, and so need no query. The offset keeps the planner from hashing all of the tenant's rows. */
+const has = (table: string, condition: string): string =>
+  `EXISTS (SELECT FROM ${table} WHERE tenant = sessions.tenant AND ${condition} OFFSET 0)`;
+
 export const SOURCES = {
   session: {
     table: 'sessions',
     key: ['key'],
     columns: `key, id, app_name AS "appName", ${USER}, initial_state AS "initialState", ${CREATED},
-      (SELECT seq FROM session_heads h WHERE h.tenant = sessions.tenant AND session_key = key)`,
+      (SELECT seq FROM session_heads h WHERE h.tenant = sessions.tenant AND session_key = key),
+      ${has('state', 'owner = sessions.key::text')} AS "hasState",
+      ${has('tasks', 'session_key = sessions.key')} AS "hasTasks",
+      ${has('memories', 'session_id = sessions.id AND user_id = sessions.user_id')} AS "hasMemories",
+      ${has('artifacts', "owner = 'session:' || sessions.key")} AS "hasArtifacts"`,
     json: ['initialState'],
     bulk: 'initial_state',
   },
@@ -75,7 +83,7 @@ export const SOURCES = {
     bulk: 'text',
   },
   schedule: { table: 'schedules', key: ['name'], columns: `name, ${USER}, spec, paused`, json: ['spec'], bulk: 'spec' },
-  webhook: { table: 'webhooks', key: ['name'], columns: 'name, url, events, agents, paused' },
+  webhook: { table: 'webhooks', key: ['name'], columns: 'name, origin, events, agents, paused' },
   audit: {
     table: 'audit_entries',
     key: ['id'],
