@@ -21,6 +21,7 @@ const ADD = `
   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, (SELECT name FROM api_keys WHERE $2 = 'key' AND tenant = $1 AND id = $3))
   RETURNING id`;
 
+/** The second test of the target is the one that its index can answer. */
 const LIST = `
   SELECT id, extract(epoch FROM created_at)::float8 AS time, action, target, done, details,
     jsonb_strip_nulls(jsonb_build_object('kind', actor_kind, 'id', coalesce(actor_id, user_id), 'name', actor_name)) AS actor
@@ -28,7 +29,8 @@ const LIST = `
   WHERE tenant = $1 AND ($2::bigint IS NULL OR id < $2)
     AND ($3::text IS NULL OR coalesce(actor_id, user_id, actor_kind) = $3)
     AND ($4::text IS NULL OR action = $4)
-    AND ($5::text IS NULL OR starts_with(target || '/', $5 || '/'))
+    AND ($5::text IS NULL OR starts_with(target || '/', $5 || '/')
+      AND starts_with(left(target || '/', 200), left($5 || '/', 200)))
     AND ($6::float8 IS NULL OR created_at >= to_timestamp($6))
     AND ($7::float8 IS NULL OR created_at < to_timestamp($7))
   ORDER BY id DESC LIMIT $8`;

@@ -28,6 +28,11 @@ CREATE TABLE audit_entries (
   PRIMARY KEY (tenant, id)
 );
 CREATE INDEX audit_entries_tenant_user_id_idx ON audit_entries (tenant, user_id);
+CREATE INDEX audit_entries_actor_idx ON audit_entries (tenant, coalesce(actor_id, user_id, actor_kind), id);
+CREATE INDEX audit_entries_tenant_action_id_idx ON audit_entries (tenant, action, id);
+-- A target can be longer than an index's entry may be.
+CREATE INDEX audit_entries_target_idx ON audit_entries (tenant, left(target || '/', 200));
+CREATE INDEX audit_entries_tenant_created_at_idx ON audit_entries (tenant, created_at);
 
 -- A browser's preflight names no tenant, so it asks whether any lists its origin.
 CREATE INDEX tenants_cors_origins_idx ON tenants USING gin ((settings::jsonb -> 'corsOrigins'));
