@@ -2,6 +2,7 @@ import { describe, expect, test } from '@jest/globals';
 import { exportJWK, generateKeyPair, SignJWT, UnsecuredJWT } from 'jose';
 import { hash } from 'node:crypto';
 import { once } from 'node:events';
+import pg from 'pg';
 import { WebSocket } from 'ws';
 import { userMessage } from './support/a2a-client.ts';
 import { Client, until } from './support/client.ts';
@@ -280,6 +281,28 @@ describe("a token of the tenant's OIDC provider", () => {
     expect(await statusOf(as(jwt))).toBe(401);
   });
 
+  test.concurrent('is not for a key to arrange that could not issue tokens itself', async () => {
+    const { customer, site } = await startProvider();
+    const manager = await keyFrom((await customer()).api, { scopes: ['manage'] });
+    const refusal = await manager.send('PATCH', '/settings', { oidc: { issuer: site.url, audience: 'mine' } });
+    expect(refusal).toMatchObject({ status: 403, body: { details: { scopes: ['run'] } } });
+    await manager.ok('PATCH', '/settings', { oidc: null, corsOrigins: [] });
+  });
+
+  test.concurrent("ends with its user's erasure, as a key's token does, and a later one works", async () => {
+    const { sign, customer } = await startProvider();
+    const { api, as } = await customer();
+    const session = await api.session(llm(() => 'hi', { endUsers: true }));
+    const [ann, bob] = [await api.token('ann'), await api.token('bob')];
+    const older = [ann, as(await sign({ iat: Math.floor(Date.now() / 1000) })), as(await sign())];
+    const socket = await ann.on(second).socket(session);
+    await api.ok('DELETE', '/users/ann?wait=0');
+    for (const token of older) await ends(token.on(second));
+    expect(await socket.next('error')).toMatchObject({ code: 'unauthorized' });
+    const newer = [await api.token('ann'), as(await sign({ iat: Math.ceil(Date.now() / 1000) }))];
+    for (const token of [bob, ...newer]) expect(await statusOf(token.on(second))).toBe(200);
+  });
+
   test.concurrent('is refused unless its signature, algorithm and claims are right', async () => {
     const { sign, newSigner, customer, claims, published } = await startProvider();
     const secret = new Uint8Array(32);
@@ -369,6 +392,24 @@ test.concurrent("a page may use a tenant's credentials only if that tenant lists
   await expect(connect(other)).rejects.toThrow('403');
 });
 
+test.concurrent('a download link ends with the key that it came from, and rests during a suspension', async () => {
+  const api = await tenant();
+  const [key, at] = [await keyFrom(api), `/tenants/${await idOf(api)}`];
+  const file = `/sessions/${await api.session({ type: 'llm' })}/artifacts/file`;
+  await api.ok('PUT', file, 'text');
+  const [lasting, ...ending] = await Promise.all(
+    [api, key, await key.token('ann')].map(async (asker) => (await asker.ok('POST', `${file}/link`)).url),
+  );
+  const download = async (url: string) => (await fetch(url)).status;
+  expect(await Promise.all(ending.map(download))).toEqual([200, 200]);
+  await api.ok('DELETE', `/keys/${key.id}`);
+  expect(await Promise.all([lasting, ...ending].map(download))).toEqual([200, 404, 404]);
+  await admin.ok('PATCH', at, { suspended: true });
+  expect(await download(lasting)).toBe(403);
+  await admin.ok('PATCH', at, { suspended: false, limits: { userRequestsPerMinute: 1 } });
+  await until(async () => (await download(lasting)) === 429);
+});
+
 describe('the audit log', () => {
   const logOf = async (client: Client, filter = '') => (await client.ok('GET', `/audit?${filter}`)).items.toReversed();
 
@@ -455,6 +496,38 @@ describe('the audit log', () => {
     expect((await api.ok('GET', '/secrets')).items).toEqual([]);
     expect([(await api.ok('GET', '/pauses')).items.length, pay.calls]).toEqual([1, []]);
   });
+});
+
+test.concurrent.each(['public/default/agents/none/a2a/.well-known/agent-card.json', 'oauth/callback?state=default.0'])(
+  'strangers may ask for %s only so often',
+  async (path) => {
+    const ask = async () => (await fetch(`${second.url}/api/v1/${path}`, { method: 'HEAD' })).status;
+    expect(await ask()).not.toBe(429);
+    await until(async () => (await Promise.all(Array.from({ length: 100 }, ask))).includes(429));
+  },
+);
+
+test('requests without a valid credential share their look-ups', async () => {
+  const blocker = new pg.Client(databaseUrl);
+  await blocker.connect();
+  // Each look-up that is made now keeps its connection, and there are more requests than connections.
+  await blocker.query('BEGIN; LOCK api_keys, sign_in_codes, tenants');
+  const url = `${server.url}/api/v1`;
+  const replies = Array.from({ length: 15 }, (_, i) => [
+    fetch(`${url}/me`, { headers: { authorization: `Bearer kl_${i}` } }),
+    fetch(`${url}/me`, { headers: { authorization: `Bearer nobody${i}.a.b.c` } }),
+    fetch(`${url}/me`, { method: 'OPTIONS', headers: { origin: `https://${i}.example` } }),
+    fetch(`${url}/sign-ins`, { method: 'POST', body: JSON.stringify({ code: `code${i}` }) }),
+  ]).flat();
+  const waiting = "SELECT FROM pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'";
+  try {
+    await until(async () => (await query(databaseUrl, waiting)).length >= 4);
+    await admin.ok('GET', '/audit');
+  } finally {
+    await blocker.end();
+  }
+  const statuses = (await Promise.all(replies)).map(({ status }) => status);
+  expect(statuses).toEqual(Array.from({ length: 15 }, () => [401, 401, 204, 401]).flat());
 });
 
 test.concurrent("only a server on its developer's machine prints a sign-in link, and it works once", async () => {

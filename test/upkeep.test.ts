@@ -72,6 +72,8 @@ async function exported(response: Response | Promise<Response>) {
 describe('erasure', () => {
   test.concurrent('of a tenant leaves no trace in any table or file, and nothing for the next of its id', async () => {
     await admin.ok('PATCH', '/tenants/doomed', { grants: { tools: ['*'] } });
+    await own.api.ok('PATCH', '/settings', { userBudget: { tokensPerDay: 1e9 }, runBudget: { tokens: 1e9 } });
+    await own.api.ok('DELETE', '/users/nobody?wait=0');
     await fill(own.api, 'doomedfile', 'filled', 'bob');
     mkdirSync(join(folder, 'plugins', 'notes', pluginDataOwner('doomed')), { recursive: true });
     // A feature that erasure has never heard of, with more rows than a batch.
@@ -84,6 +86,9 @@ describe('erasure', () => {
     await until(() => stream.text);
     const [before, spared] = [await traces('doomed'), await traces('spared')];
     expect(before).toEqual(expect.arrayContaining(['events', 'postings', 'outbox', 'secrets', 'tasks', 'pauses']));
+    expect(before).toEqual(
+      expect.arrayContaining(['schedules', 'webhook_deliveries', 'usage', 'audit_entries', 'erased_users']),
+    );
     for (const kind of ['artifacts', 'workspaces', 'plugins']) expect(before.join()).toContain(`${folder}/${kind}/`);
 
     const client = new KeelsonClient({ url: server.url, apiKey: admin.key });
@@ -120,6 +125,8 @@ describe('erasure', () => {
       ),
     ];
     const api = await tenantNamed('club', [stateful.host, guarded.host, issuer.host]);
+    await api.ok('PATCH', '/settings', { userBudget: { tokensPerDay: 1e9 }, runBudget: { tokens: 1e9 } });
+    await api.ok('PUT', '/webhooks/all', { url: tool('hook').url, events: ['run.finished', 'run.waiting'] });
     const slow = tool('slow', { execution: 'worker' }, () => gate());
     const mcp = ({ url }) => ({ type: 'mcp', name: 'site', url });
     await api.agent(llm(calling(call('slow')), { tools: [slow] }), 'busy');
@@ -136,6 +143,12 @@ describe('erasure', () => {
       await fill(api, marker, marker, userId);
       await api.ok('PATCH', `/sessions/${marker}`, { stateDelta: { 'user:note': marker } });
       await api.ok('PUT', '/secrets/own', { userId, value: marker });
+      await api.ok('PUT', `/schedules/${marker.length}`, {
+        agent: 'busy',
+        cron: '0 0 29 2 *',
+        message: marker,
+        userId,
+      });
       await api.on(other).run(`${marker}-mcp`, 'go', { appName: 'connected', userId });
       for (const session of [marker, `${marker}-mcp`])
         await api.ok('PUT', `/sessions/${session}/artifacts/user:file`, marker);
@@ -151,7 +164,9 @@ describe('erasure', () => {
       );
     const before = await stayer();
     expect(stateful.sessions.size).toBe(2);
-    expect(await traces('leaver')).toEqual(expect.arrayContaining(['corpora', 'state', 'artifacts', 'secrets']));
+    expect(await traces('leaver')).toEqual(
+      expect.arrayContaining(['corpora', 'state', 'artifacts', 'secrets', 'schedules', 'usage']),
+    );
 
     expect((await (await api.token('leaver')).send('DELETE', '/users/leaver')).status).toBe(403);
     expect(await api.ok('DELETE', '/users/leaver')).toEqual(ERASED);

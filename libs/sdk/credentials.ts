@@ -1,7 +1,7 @@
 import { type JsonObject, KeelsonError, unixTime } from '#core';
 import type { IssuedToken, NewToken } from '#core/api/tokens';
 import type { Cipher } from '#platform/cipher';
-import type { Basis, CredentialDirectory, Standing } from '#store/credential-directory';
+import type { Basis, CredentialDirectory, Standing, User } from '#store/credential-directory';
 import { timingSafeEqual } from 'node:crypto';
 import { FreshCache } from './fresh-cache.ts';
 import {
@@ -12,6 +12,7 @@ import {
   invalidCredential,
   missingCredential,
   nameOfBasis,
+  perhapsErased,
   type TenantIdentity,
 } from './identity/identity.ts';
 import { API_KEY_PREFIX, hashOfKey } from './identity/key-material.ts';
@@ -23,6 +24,7 @@ export type KeyHolder = Extract<TenantIdentity, { kind: 'key' }>;
 interface TokenPayload {
   iss: string;
   sub: string;
+  iat: number;
   exp: number;
   tenant: string;
   role: 'user' | 'approver';
@@ -40,7 +42,8 @@ const SIGNING = 'end-user-tokens';
 /** Tells who a bearer is, and issues end users' tokens. */
 export class Credentials {
   private readonly claims = new FreshCache<Claim>(50_000);
-  private readonly keys = new FreshCache<Standing['key']>(10_000);
+  private readonly standings = new FreshCache<Standing>(10_000);
+  private readonly erasures = new FreshCache<number | null>(50_000);
   private readonly adminHash: Buffer;
 
   constructor(
@@ -57,17 +60,24 @@ export class Credentials {
     if (!bearer) throw missingCredential();
     const digest = hashOfKey(bearer);
     if (timingSafeEqual(Buffer.from(digest), this.adminHash)) return { kind: 'admin' };
-    const claim = await this.claims.get(digest, () => this.verify(bearer, digest));
+    return this.confirm(await this.claims.get(digest, () => this.verify(bearer, digest)));
+  }
+
+  /** Throws unless what a credential once said still holds. */
+  async confirm(claim: Claim): Promise<TenantIdentity> {
     const basis = basisOf(claim);
-    const key = basis.keyId === undefined ? null : await this.keys.get(nameOfBasis(basis), () => this.keyOf(basis));
-    // The tenant may be gone together with the key.
-    const tenant = key || claim.provider ? await this.tenants.get(claim.tenant) : undefined;
-    return inForce(claim, { key, suspended: tenant?.suspended ?? null, oidc: tenant?.settings.oidc ?? null });
+    const standing = await this.standings.get(nameOfBasis(basis), () => this.standingOf(basis));
+    const user = perhapsErased(claim, standing);
+    const erasedAt = user ? await this.erasureOf(user) : null;
+    // The tenant may be gone together with the key. If not, its record is the fresher in the process that changed it.
+    const tenant = standing.key || claim.provider ? await this.tenants.get(claim.tenant) : undefined;
+    const oidc = tenant?.settings.oidc ?? null;
+    return inForce(claim, { ...standing, suspended: tenant?.suspended ?? null, oidc }, erasedAt);
   }
 
   /** This process then sees a change to the key at once. The others do within a second. */
   reconsider(basis: Basis): void {
-    void this.keys.put(nameOfBasis(basis), this.keyOf(basis));
+    void this.standings.put(nameOfBasis(basis), this.standingOf(basis));
   }
 
   async issueToken(
@@ -75,8 +85,9 @@ export class Credentials {
     { userId, claims = {}, role = 'user', ttlSeconds }: NewToken,
   ): Promise<IssuedToken> {
     const { SignJWT } = await import('jose');
-    const expiresAt = Math.min(Math.ceil(unixTime() + ttlSeconds), keyExpiresAt);
-    const payload = { iss: keyId, sub: userId, exp: expiresAt, tenant, role, claims } satisfies TokenPayload;
+    const iat = unixTime();
+    const expiresAt = Math.min(Math.ceil(iat + ttlSeconds), keyExpiresAt);
+    const payload = { iss: keyId, sub: userId, iat, exp: expiresAt, tenant, role, claims } satisfies TokenPayload;
     const token = await new SignJWT(payload).setProtectedHeader({ alg: 'HS256' }).sign(this.cipher.deriveKey(SIGNING));
     if (token.length > MAX_TOKEN_CHARS) {
       throw new KeelsonError(
@@ -87,8 +98,12 @@ export class Credentials {
     return { token, expiresAt };
   }
 
-  private async keyOf(basis: Basis): Promise<Standing['key']> {
-    return (await this.directory.standings([basis]))[0]!.key;
+  private async standingOf(basis: Basis): Promise<Standing> {
+    return (await this.directory.standings([basis]))[0]!;
+  }
+
+  private erasureOf(user: User): Promise<number | null> {
+    return this.erasures.get(`${user.tenant}/${user.userId}`, async () => (await this.directory.erasures([user]))[0]!);
   }
 
   private async verify(bearer: string, digest: string): Promise<Claim> {
@@ -103,7 +118,7 @@ export class Credentials {
     const { payload } = await Promise.any(
       this.cipher.deriveKeys(SIGNING).map((key) => compactVerify(bearer, key, { algorithms: ['HS256'] })),
     ).catch(() => Promise.reject(invalidCredential()));
-    const { iss, sub, exp, tenant, role, claims } = JSON.parse(Buffer.from(payload).toString()) as TokenPayload;
-    return { kind: role, tenant, userId: sub, claims, expiresAt: exp, issuer: iss };
+    const { iss, sub, iat, exp, tenant, role, claims } = JSON.parse(Buffer.from(payload).toString()) as TokenPayload;
+    return { kind: role, tenant, userId: sub, claims, issuedAt: iat, expiresAt: exp, issuer: iss };
   }
 }

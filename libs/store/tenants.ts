@@ -2,6 +2,7 @@ import { Grants, type Page, TenantSettings } from '#core';
 import type { NewTenant, SettingsChanges, TenantChanges, TenantRecord } from '#core/api/tenants';
 import type { Database } from './database.ts';
 import { type PageRequest, toPage } from './paging.ts';
+import { sharedLookup } from './shared-lookup.ts';
 
 type Row = Record<'id' | 'grants' | 'budget' | 'limits' | 'settings', string> & { suspended: boolean };
 
@@ -15,6 +16,13 @@ const CHANGE = `UPDATE tenants SET suspended = coalesce($2, suspended), ${JSON_C
 
 /** The tenants themselves. Nothing that handles a tenant's request may import this. */
 export class TenantDirectory {
+  private readonly rowOf = sharedLookup(async (ids) => {
+    const rows = new Map(
+      (await this.db.query<Row>(`${SELECT} WHERE id = ANY ($1)`, [ids])).map((row) => [row.id, row]),
+    );
+    return ids.map((id) => rows.get(id));
+  });
+
   constructor(private readonly db: Database) {}
 
   /** Returns false if the id is taken. */
@@ -28,7 +36,8 @@ export class TenantDirectory {
   }
 
   async find(id: string): Promise<TenantRecord | undefined> {
-    return (await this.db.query<Row>({ name: 'find_tenant', text: `${SELECT} WHERE id = $1` }, [id])).map(toRecord)[0];
+    const row = await this.rowOf(id);
+    return row && toRecord(row);
   }
 
   async change(id: string, changes: TenantChanges & { settings?: SettingsChanges }): Promise<void> {

@@ -100,7 +100,7 @@ class ArtifactsController {
   ): Promise<Link> {
     const [artifacts, session] = await this.open(caller, id);
     const artifact = found(await artifacts.describe(session, name, version), name, version);
-    return this.links.issue(caller.tenant, session, artifact, `${protocol}://${host}`);
+    return this.links.issue(caller.tenant, session, artifact, `${protocol}://${host}`, caller);
   }
 
   @Delete(':name')

@@ -3,11 +3,14 @@ import type { Service } from '#sdk/service';
 import type { FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { ErrorReplies } from '../http/error-reply.ts';
 import { onClose } from '../http/event-sender.ts';
+import { API } from '../http/route.ts';
 import { bearerOf } from './access.guard.ts';
 import { CrossOrigin } from './cross-origin.ts';
 import { isRead } from './permissions.ts';
 
 const MAX_STRANGERS_BYTES = 4096;
+/** They read the rows of whichever tenant a stranger names. Other look-ups for strangers share their queries. */
+const READS_FOR_STRANGERS = new RegExp(`^/${API}/(public|oauth)/`);
 
 /**
  * Finds out who calls and from which page, and ends the reply if the credential ends first. In a hook, since a guard
@@ -24,6 +27,8 @@ export function identifyRequests(fastify: FastifyInstance, service: Service, err
     if (origin && method === 'OPTIONS') return crossOrigin.answerPreflight(origin, reply);
     if (!takesCredential(request)) {
       if (origin) await crossOrigin.shareIfListed(origin, reply);
+      const { url: route = '' } = request.routeOptions;
+      if (READS_FOR_STRANGERS.test(route)) service.runtime.throttle.publicRequest(route);
       return assertSmall(request);
     }
 

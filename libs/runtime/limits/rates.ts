@@ -4,12 +4,13 @@ import type { Config } from '#platform/config/config';
 import { LRUCache } from 'lru-cache';
 
 const MAX_BUCKETS = 200_000;
+const PUBLIC_PER_SECOND = 50;
 
 interface Rule {
   bucket: string;
   limit: number;
   period: 'minute' | 'second';
-  whose: 'tenant' | 'user';
+  whose: 'tenant' | 'user' | 'public';
 }
 
 const PERIOD_MS = { minute: 60_000, second: 1000 };
@@ -35,16 +36,19 @@ export class Rates {
       rules.push({ bucket: `${id}/${userId}`, limit, period: 'minute', whose: 'user' });
     }
     const now = performance.now();
-    for (const rule of rules) {
-      const span = PERIOD_MS[rule.period];
-      const waitMs = Math.max(0, (this.fullAt.get(rule.bucket) ?? 0) - now) + span / rule.limit - span;
-      if (waitMs > 0) throw refusal(rule, waitMs);
-    }
+    for (const rule of rules) this.assertRoom(rule, now);
     for (const { bucket, limit, period } of rules) {
       const ms = PERIOD_MS[period] / limit;
       this.drain(bucket, ms, now);
       this.untold.set(bucket, (this.untold.get(bucket) ?? 0) + ms);
     }
+  }
+
+  /** For a route that reads the database for anyone. It guards this process's connections, so the others are not told. */
+  takePublic(route: string): void {
+    const now = performance.now();
+    this.assertRoom({ bucket: route, limit: PUBLIC_PER_SECOND, period: 'second', whose: 'public' }, now);
+    this.drain(route, PERIOD_MS.second / PUBLIC_PER_SECOND, now);
   }
 
   /** What was taken here since the last call, as milliseconds of each bucket's refilling. */
@@ -57,6 +61,12 @@ export class Rates {
   hear(news: readonly [string, number][]): void {
     const now = performance.now();
     for (const [bucket, ms] of news) this.drain(bucket, ms, now);
+  }
+
+  private assertRoom(rule: Rule, now: number): void {
+    const span = PERIOD_MS[rule.period];
+    const waitMs = Math.max(0, (this.fullAt.get(rule.bucket) ?? 0) - now) + span / rule.limit - span;
+    if (waitMs > 0) throw refusal(rule, waitMs);
   }
 
   private drain(bucket: string, ms: number, now: number): void {

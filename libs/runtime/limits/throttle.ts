@@ -56,6 +56,11 @@ export class Throttle {
     this.rates.take(await this.services.tenants.get(caller.tenant), caller.kind === 'key' ? undefined : caller.userId);
   }
 
+  /** Throws `rate_limited`. `route` begins with "/", as no tenant's id does. */
+  publicRequest(route: string): void {
+    this.rates.takePublic(route);
+  }
+
   /** Throws if no run may begin. Otherwise call the result once the run has its lease, or will get none. */
   async run(caller: Principal, session: Pick<Session, 'tenant' | 'userId'>): Promise<() => void> {
     const { tenants, budgets, limits, leases } = this.services;

@@ -39,7 +39,7 @@ export function assembleIdentity({ config, logger, db, cipher, adminKey, tenants
   return {
     credentials,
     credentialWatch: new CredentialWatch(directory, logger),
-    keys: new Keys(db, tenants, credentials),
+    keys: new Keys(db, directory, tenants, credentials),
     audit: new Audit(db),
     origins: new PageOrigins(config.server.cors_origins, tenants, directory),
   };

@@ -1,6 +1,6 @@
 import type { Logger } from '#platform/logger';
 import type { CredentialDirectory } from '#store/credential-directory';
-import { basisOf, inForce, nameOfBasis, type TenantIdentity } from './identity.ts';
+import { basisOf, inForce, nameOfBasis, perhapsErased, type TenantIdentity } from './identity.ts';
 
 const CHECK_MS = 750;
 
@@ -9,7 +9,7 @@ interface Watcher {
   end(reason: unknown): void;
 }
 
-/** Tells open replies and sockets that their credential has ended. One query serves them all, and none runs if there are none. */
+/** Tells open replies and sockets that their credential has ended. They share the queries, and none runs if nothing is open. */
 export class CredentialWatch {
   private readonly watchers = new Set<Watcher>();
   private isScheduled = false;
@@ -45,13 +45,15 @@ export class CredentialWatch {
     const groups = [...Map.groupBy(this.watchers, ({ identity }) => nameOfBasis(basisOf(identity))).values()];
     if (groups.length === 0) return;
     const standings = await this.directory.standings(groups.map((group) => basisOf(group[0]!.identity)));
-    for (const [index, group] of groups.entries()) {
-      for (const watcher of group) {
-        try {
-          inForce(watcher.identity, standings[index]!);
-        } catch (reason) {
-          if (this.watchers.delete(watcher)) watcher.end(reason);
-        }
+    const cases = groups.flatMap((group, index) => group.map((watcher) => ({ watcher, standing: standings[index]! })));
+    const users = cases.flatMap(({ watcher, standing }) => perhapsErased(watcher.identity, standing) ?? []);
+    const times = users.length > 0 ? await this.directory.erasures(users) : [];
+    const erasures = new Map<object, number | null>(users.map((user, index) => [user, times[index]!]));
+    for (const { watcher, standing } of cases) {
+      try {
+        inForce(watcher.identity, standing, erasures.get(watcher.identity) ?? null);
+      } catch (reason) {
+        if (this.watchers.delete(watcher)) watcher.end(reason);
       }
     }
   }

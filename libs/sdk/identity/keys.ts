@@ -1,6 +1,7 @@
 import { KeelsonError, notFound, type Page, unixTime } from '#core';
 import { type ApiKey, type IssuedKey, type KeyRotation, type NewKey, SCOPES, type SignedIn } from '#core/api/keys';
 import { AuditLog } from '#store/audit';
+import type { CredentialDirectory } from '#store/credential-directory';
 import type { Database } from '#store/database';
 import { KeyStore, type KeyTerms } from '#store/keys';
 import type { PageRequest } from '#store/paging';
@@ -28,6 +29,7 @@ export const SIGN_IN_MINUTES = 15;
 export class Keys {
   constructor(
     private readonly db: Database,
+    private readonly directory: CredentialDirectory,
     private readonly tenants: Tenants,
     private readonly credentials: Credentials,
   ) {}
@@ -81,15 +83,12 @@ export class Keys {
     return code;
   }
 
-  signIn(code: string): Promise<SignedIn> {
+  async signIn(code: string): Promise<SignedIn> {
+    // Anyone may ask, and a transaction would keep a connection for each.
+    if (!(await this.directory.hasSignInCode(hashOfKey(code)))) throw usedCode();
     return this.db.transaction(async (tx) => {
       const store = new KeyStore(tx, DEFAULT_TENANT);
-      if (!(await store.takeCode(hashOfKey(code)))) {
-        throw new KeelsonError(
-          'unauthorized',
-          'This sign-in link has been used or has expired. Restart the server for a new one, or sign in with an API key.',
-        );
-      }
+      if (!(await store.takeCode(hashOfKey(code)))) throw usedCode();
       await store.deleteExpired();
       const expiresAt = Math.floor(unixTime()) + CONSOLE_KEY_SECONDS;
       const { id, apiKey } = await issue(store, { ...ALL_POWERS, name: 'console', expiresAt, createdBy: SIGN_IN });
@@ -114,6 +113,13 @@ export class Keys {
       return work(store, own.createdBy === SIGN_IN ? ALL_POWERS : own);
     });
   }
+}
+
+function usedCode(): KeelsonError {
+  return new KeelsonError(
+    'unauthorized',
+    'This sign-in link has been used or has expired. Restart the server for a new one, or sign in with an API key.',
+  );
 }
 
 function expiryOf(ttlSeconds: number | undefined): number | undefined {

@@ -16,6 +16,8 @@ const ALGORITHMS = [
 /** For a provider whose clock is ahead. Expiry is judged without it. */
 const CLOCK_SKEW_SECONDS = 60;
 const MAX_CLAIM_DEPTH = 16;
+/** Of a token that does not say when it was issued. */
+const ASSUMED_LIFE_SECONDS = 30 * 86_400;
 
 /** Checks the tokens of tenants' own OIDC providers. Only the settings of the tenant that the client named are read. */
 export class OidcTokens {
@@ -47,7 +49,8 @@ export class OidcTokens {
     if (isDeeperThan(payload, MAX_CLAIM_DEPTH)) throw invalidCredential();
     const claims = payload as JsonObject;
     const userId = userOf(claims, oidc.userClaim ?? 'sub');
-    return { kind: 'user', tenant: tenantId, userId, claims, expiresAt: payload.exp, provider: name };
+    const issuedAt = payload.iat ?? payload.exp! - ASSUMED_LIFE_SECONDS;
+    return { kind: 'user', tenant: tenantId, userId, claims, issuedAt, expiresAt: payload.exp, provider: name };
   }
 }
 

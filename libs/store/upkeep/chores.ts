@@ -1,4 +1,5 @@
-import { KeelsonError } from '#core';
+import { KeelsonError, unixTime } from '#core';
+import { digestOf } from '../credential-directory.ts';
 import type { Database, Queryable } from '../database.ts';
 import { DUE_RETENTION } from './retention.ts';
 
@@ -18,6 +19,9 @@ const RECORD = `
   WITH shut AS (UPDATE tenants SET suspended = true, settings = '{}' WHERE id = $1 AND $2::text IS NULL),
   no_keys AS (DELETE FROM api_keys WHERE tenant = $1 AND $2::text IS NULL),
   asked AS (SELECT id FROM tenants WHERE id = $1 FOR KEY SHARE),
+  no_tokens AS (
+    INSERT INTO erased_users SELECT id, ${digestOf('$2')}, $3 FROM asked WHERE $2 IS NOT NULL
+    ON CONFLICT (tenant, digest) DO UPDATE SET erased_at = $3),
   recorded AS (INSERT INTO erasures (tenant, user_id) SELECT id, coalesce($2, '') FROM asked ON CONFLICT DO NOTHING)
   SELECT FROM asked`;
 
@@ -41,7 +45,7 @@ export class Chores {
 
   /** Returns false if there is no such tenant. */
   async recordErasure({ tenant, userId }: Subject): Promise<boolean> {
-    return (await this.db.query(RECORD, [tenant, userId])).length > 0;
+    return (await this.db.query(RECORD, [tenant, userId, unixTime()])).length > 0;
   }
 
   async isBeingErased({ tenant, userId }: Subject): Promise<boolean> {

@@ -31,3 +31,12 @@ CREATE TABLE retained_sessions (
   PRIMARY KEY (tenant, session_key)
 );
 CREATE INDEX retained_sessions_tenant_active_at_idx ON retained_sessions (tenant, active_at);
+
+-- Tokens from before a user's erasure are refused. The user is named by the SHA-256 of their id, and the time is in unix seconds.
+CREATE TABLE erased_users (
+  tenant text COLLATE "C" NOT NULL,
+  digest bytea NOT NULL,
+  erased_at double precision NOT NULL,
+  PRIMARY KEY (tenant, digest)
+);
+CREATE INDEX erased_users_tenant_erased_at_idx ON erased_users (tenant, erased_at);
