@@ -6,6 +6,7 @@ import { long, map } from './growth.ts';
 import { lists } from './lists.ts';
 import { options, refuse, USAGE } from './options.ts';
 import { cancel, takeover } from './reaction.ts';
+import { search } from './search.ts';
 import { chart } from './side/chart.ts';
 import { SERVERS } from './side/contest.ts';
 import { targets } from './side/targets.ts';
@@ -15,7 +16,20 @@ import { guards, neighbour } from './tenancy.ts';
 import { transports } from './throughput.ts';
 import { wide } from './wide/wide.ts';
 
-const USUAL = { ...SIDE_BY_SIDE, neighbour, guards, transports, cancel, takeover, long, map, wide, lists, commands };
+const USUAL = {
+  ...SIDE_BY_SIDE,
+  neighbour,
+  guards,
+  transports,
+  cancel,
+  takeover,
+  long,
+  map,
+  wide,
+  lists,
+  search,
+  commands,
+};
 const WORKLOADS = new Map<string, (name: string) => AsyncGenerator<Row>>(Object.entries({ ...USUAL, soak }));
 const CHOICES = `Workloads: ${[...WORKLOADS.keys()].join(', ')}. "side" is all from chat to waiting. With none named, all but soak are run.
 Servers: ${SERVERS.join(', ')}.`;

@@ -7,7 +7,7 @@ export const USAGE = `Usage: make bench ARGS="[WORKLOAD,…] [OPTIONS]"
   --seconds N     The length of a turn at full load (3)
   --warm-up N     The seconds of full load before the first turn (8)
   --cases A,B     Only the cases of "wide" whose names hold one of these words
-  --scale X       Multiplies the sizes of "wide", "lists", "crowd" and "waiting", for a quick try (1)
+  --scale X       Multiplies the sizes of crowd, waiting, transports, wide, lists and search (1)
   --minutes N     The length of "soak" (15)
   --profile DIR   Writes a CPU profile of each measured part there, and prints its top. This slows the server
   --chart         Draws the side-by-side figures to docs/performance.svg`;

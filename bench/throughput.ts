@@ -5,11 +5,11 @@ import { percentile, rounded, type Row, times } from './figures.ts';
 import { agUi, openAi, useChat } from './frontends.ts';
 import { AGENT, CLIENTS, scriptOf, TURNS_A_SESSION } from './load.ts';
 import { CHAT, type Shape, TOOLS } from './model/script.ts';
-import { options } from './options.ts';
+import { options, scaled } from './options.ts';
 import { openRig } from './rig.ts';
 
-const SESSIONS_A_ROUND = 4;
-const WARM_UP_ROUNDS = 2;
+const SESSIONS_A_ROUND = scaled(4);
+const WARM_UP_ROUNDS = scaled(2);
 
 /** One client's way to send a message and get the answer's text. */
 type Transport = (api: Client, appName: string) => Promise<(session: string, request: object) => Promise<string>>;

@@ -23,6 +23,7 @@ export async function* waiting(): AsyncGenerator<Row> {
   for (const rig of [none, many]) {
     const needsApproval = rig === many;
     const appName = await rig.api.agent({ ...AGENT, tools: [{ type: 'builtin', name: 'echo', needsApproval }] });
+    console.error(`waiting: ${count} runs that ${needsApproval ? 'wait' : 'end'}`);
     const runs = await inLanes(count, async () => {
       const session = crypto.randomUUID();
       const { question, answer } = scriptOf(session)({ tokens: 5, tools: 1 });
