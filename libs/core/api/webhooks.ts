@@ -17,7 +17,9 @@ export const WebhookEventType = z.enum(['run.finished', 'run.waiting']);
 export type WebhookEventType = z.infer<typeof WebhookEventType>;
 
 export const NewWebhook = z.strictObject({
-  url: ReceiverUrl.refine(hasNoCredentials, 'Leave the user and password out, and check the signature'),
+  url: ReceiverUrl.refine(hasNoCredentials, 'Leave the user and password out, and check the signature')
+    .optional()
+    .describe('Required for a new webhook. Omitted: the one that it has.'),
   events: z.array(WebhookEventType).min(1).max(10),
   agents: z.array(Name).min(1).max(100).optional().describe('Omitted: the runs of every agent.'),
   paused: z.boolean().default(false).describe('Nothing is sent or kept for it. An answer of 410 sets this.'),

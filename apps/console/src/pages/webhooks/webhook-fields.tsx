@@ -17,9 +17,8 @@ export function WebhookFields({ webhook }: { webhook?: Webhook }): ReactNode {
         <Input
           name="url"
           type="url"
-          required
-          defaultValue={webhook?.url}
-          placeholder="https://example.com/hooks/keelson"
+          required={!webhook}
+          placeholder={webhook ? `Unchanged, at ${webhook.origin}` : 'https://example.com/hooks/keelson'}
         />
       </Field>
       <Choices name="events" label="Events" choices={EVENTS} chosen={webhook?.events ?? ['run.finished']} />
@@ -36,7 +35,7 @@ export function WebhookFields({ webhook }: { webhook?: Webhook }): ReactNode {
 export function webhookIn(fields: FormData): NewWebhook {
   const agents = listIn(fields, 'agents');
   return {
-    url: textIn(fields, 'url'),
+    url: textIn(fields, 'url') || undefined,
     events: chosenIn(fields, 'events'),
     agents: agents.length > 0 ? agents : undefined,
   };

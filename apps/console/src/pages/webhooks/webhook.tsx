@@ -57,12 +57,12 @@ export default function WebhookPage(): ReactNode {
       actions={canManage && query.data && <Buttons webhook={query.data} />}
     >
       <Loaded query={query}>
-        {({ url, events, agents, createdAt, paused }) => (
+        {({ origin, events, agents, createdAt, paused }) => (
           <>
             <Card>
               <Facts
                 facts={{
-                  URL: <code>{url}</code>,
+                  Receiver: <code>{origin}</code>,
                   Events: events.join(', '),
                   Agents: agents?.join(', ') ?? 'All',
                   Created: <Time at={createdAt} />,
@@ -101,9 +101,9 @@ function Buttons({ webhook }: { webhook: Webhook }): ReactNode {
   const changed = useChanged('webhooks');
   const [, navigate] = useLocation();
   const [dialog, showOnce] = useShownOnce();
-  const { name, url, events, agents, paused } = webhook;
+  const { name, events, agents, paused } = webhook;
   const save = (changes: Partial<NewWebhook>): Promise<void> =>
-    webhooks.put(name, { url, events, agents, paused, ...changes }).then(() => changed(`Saved ${name}`));
+    webhooks.put(name, { events, agents, paused, ...changes }).then(() => changed(`Saved ${name}`));
   return (
     <>
       <ActionButton

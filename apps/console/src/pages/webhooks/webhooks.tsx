@@ -15,7 +15,7 @@ import { WebhookFields, webhookIn, WebhookStatus } from './webhook-fields.tsx';
 
 const COLUMNS: Column<Webhook>[] = [
   { header: 'Name', cell: ({ name }) => name },
-  { header: 'URL', className: 'muted fills', cell: ({ url }) => <code>{url}</code> },
+  { header: 'Receiver', className: 'muted fills', cell: ({ origin }) => <code>{origin}</code> },
   {
     header: 'Events',
     className: 'wide-only',
