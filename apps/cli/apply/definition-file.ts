@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename, extname } from 'node:path';
 import { LineCounter, parseAllDocuments } from 'yaml';
-import { offsetOf, syntaxProblem } from '#client/yaml-source';
+import { firstError, offsetOf, parsing, syntaxProblem } from '#client/yaml-source';
 import { AgentDefinition, formatPath, isDeeperThan, leafIssues, messageOf, Name, type Path } from '#core';
 import { pastedProblem, problemOf, readTypedFile } from '#platform/typed-file';
 /** One definition, and where each of its parts was written. */
@@ -37,19 +37,11 @@ export function readDefinitionFile(file: string): Reading {
     return `${file}:${line}:${col}`;
   };
   const pastedAt = (offset: number): string | undefined => pastedProblem(text, lineCounter.linePos(offset).line);
-  // JSON is YAML too, and only this parser keeps positions. Its own pretty errors quote lines, which may hold a key.
-  const documents = parseAllDocuments(text, {
-    lineCounter,
-    prettyErrors: false,
-    logLevel: 'error',
-    schema: isJson ? 'json' : 'core',
-    merge: !isJson,
-  });
+  const documents = parseAllDocuments(text, parsing(isJson, lineCounter));
 
   const entries: { value: unknown; find: (path: Path) => number }[] = [];
   for (const document of documents) {
-    // Later errors mostly follow from the first.
-    const [error] = [...document.errors, ...document.warnings].toSorted((a, b) => a.pos[0] - b.pos[0]);
+    const error = firstError(document);
     if (error)
       return {
         sources: [],
