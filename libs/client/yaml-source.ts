@@ -1,5 +1,17 @@
 // What the command line and the console's editor both need of a definition that a person wrote as YAML or JSON.
-import { type Document, isAlias, isCollection, isMap, isNode, isScalar, type YAMLError } from 'yaml';
+import {
+  type Document,
+  type DocumentOptions,
+  isAlias,
+  isCollection,
+  isMap,
+  isNode,
+  isScalar,
+  type LineCounter,
+  type ParseOptions,
+  type SchemaOptions,
+  type YAMLError,
+} from 'yaml';
 import type { Path } from '#core';
 
 /** Where the value at a path was written, or the nearest one around it. */
@@ -28,4 +40,14 @@ export function syntaxProblem({ code, message }: YAMLError, isJson: boolean): st
   if (code === 'UNEXPECTED_TOKEN') return 'Check the indentation here, and put text that begins with "{" in quotes.';
   if (code === 'MULTILINE_IMPLICIT_KEY') return 'A key needs a colon and a space after it, as in "type: llm".';
   return `${message}.`;
+}
+
+/** JSON is YAML too, and only this parser keeps positions. Its own pretty errors quote lines, which may hold a key. */
+export function parsing(isJson: boolean, lineCounter: LineCounter): ParseOptions & DocumentOptions & SchemaOptions {
+  return { lineCounter, prettyErrors: false, logLevel: 'error', schema: isJson ? 'json' : 'core', merge: !isJson };
+}
+
+/** Later errors mostly follow from the first. */
+export function firstError({ errors, warnings }: Document.Parsed): YAMLError | undefined {
+  return [...errors, ...warnings].toSorted((a, b) => a.pos[0] - b.pos[0])[0];
 }

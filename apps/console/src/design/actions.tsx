@@ -1,5 +1,5 @@
 import { useMutation, useQueryClient } from '@tanstack/react-query';
-import type { LucideIcon } from 'lucide-react';
+import { type LucideIcon, Trash2 } from 'lucide-react';
 import { type ComponentProps, type ReactNode, useState } from 'react';
 import { Button, IconButton } from './button.tsx';
 import { Confirm, Dialog } from './dialog.tsx';
@@ -91,5 +91,19 @@ export function FormButton({ title, submit, isWide, onSubmit, children, ...trigg
         </Dialog>
       )}
     </Opener>
+  );
+}
+
+/** Its children say what is lost. */
+export function DeleteButton({
+  name,
+  ...confirm
+}: {
+  name: string;
+  onConfirm: () => Promise<unknown>;
+  children: ReactNode;
+}): ReactNode {
+  return (
+    <ConfirmButton label={`Delete ${name}`} icon={Trash2} title={`Delete ${name}?`} action="Delete" {...confirm} />
   );
 }

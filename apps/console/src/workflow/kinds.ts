@@ -34,8 +34,10 @@ const KINDS: Record<AgentDefinition['type'] | 'skill', Kind> = {
   remote: { label: 'Remote', icon: Globe, tone: 'warning' },
 };
 
-export function kindOf(type = ''): Kind {
-  return Object.hasOwn(KINDS, type)
-    ? KINDS[type as keyof typeof KINDS]
-    : { label: 'Unknown', icon: CircleHelp, tone: 'neutral' };
+export function isKind(type: unknown): type is keyof typeof KINDS {
+  return typeof type === 'string' && Object.hasOwn(KINDS, type);
+}
+
+export function kindOf(type: string | undefined): Kind {
+  return isKind(type) ? KINDS[type] : { label: 'Unknown', icon: CircleHelp, tone: 'neutral' };
 }

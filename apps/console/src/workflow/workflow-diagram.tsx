@@ -1,5 +1,5 @@
 import { ChevronDown, ChevronRight } from 'lucide-react';
-import { createContext, type ReactNode, use, useCallback, useMemo, useState } from 'react';
+import { createContext, type ReactNode, use, useEffect, useMemo, useRef, useState } from 'react';
 import type { WireEvent } from '#client/index';
 import type { Path } from '#core';
 import { Button, IconButton } from '../design/button.tsx';
@@ -9,14 +9,16 @@ import { type Directory, type Group, rootStep, type Step } from './steps.ts';
 import './workflow.css';
 
 /** These are pixels, as in workflow.css. */
-const LANE_WIDTH = 168;
+const LANE_WIDTH = 156;
 const FRAME_INSET = 26;
 const RAIL_INSET = 24;
+const OPEN_WIDTH = LANE_WIDTH + FRAME_INSET + RAIL_INSET;
 const MARGINS = 32;
 /** About how many agents are drawn before anyone asks for more, and how many of one list. */
 const FIRST_DRAWN = 150;
 const FIRST_LISTED = 12;
 const FRAMED = new Set(['sequential', 'parallel', 'loop', 'map']);
+const LIVE = ':is([data-status=running], [data-status=waiting])';
 const NO_EVENTS: WireEvent[] = [];
 
 /** What a step may take up. Each group shares its own out among its steps. */
@@ -48,15 +50,22 @@ export function WorkflowDiagram({
   onPick,
 }: WorkflowDiagramProps): ReactNode {
   const [width, setWidth] = useState(0);
-  const measure = useCallback((element: HTMLElement) => {
+  const figure = useRef<HTMLElement>(null);
+  useEffect(() => {
+    const element = figure.current!;
     const observer = new ResizeObserver(() => setWidth(element.offsetWidth));
     observer.observe(element);
     return () => observer.disconnect();
   }, []);
   const root = useMemo(() => rootStep(name, definition, directory), [name, definition, directory]);
   const shared = useMemo(() => ({ activity: activityOf(events), onPick }), [events, onPick]);
+  // It follows the run, unless someone is looking around in it.
+  useEffect(() => {
+    if (!figure.current!.matches(':hover, :focus-within'))
+      figure.current!.querySelector(`${LIVE}:not(:has(${LIVE})) > .step-head`)?.scrollIntoView({ block: 'nearest' });
+  }, [events, width]);
   return (
-    <figure ref={measure} className="workflow" aria-label="Workflow" tabIndex={0}>
+    <figure ref={figure} className="workflow" aria-label="Workflow" tabIndex={0}>
       <Diagram value={shared}>
         {width > 0 && <StepView step={root} room={{ width: width - MARGINS, agents: FIRST_DRAWN }} />}
       </Diagram>
@@ -74,7 +83,7 @@ function StepView({ step, room }: { step: Step; room: Room }): ReactNode {
   const groups = useMemo(() => step.groups(), [step]);
   const [wish, setWish] = useState<boolean>();
   const count = groups.reduce((sum, { steps }) => sum + steps.length, 0);
-  const fits = room.width >= LANE_WIDTH + FRAME_INSET && room.agents >= Math.min(count, FIRST_LISTED);
+  const fits = room.width >= OPEN_WIDTH && room.agents >= Math.min(count, FIRST_LISTED);
   const isOpen = count > 0 && (wish ?? (fits || isLive(activity)));
   const isFrame = isOpen && FRAMED.has(groups[0]!.kind);
   const inside = { width: room.width - (isFrame ? FRAME_INSET : 0), agents: room.agents / groups.length - 1 };
@@ -115,7 +124,12 @@ function GroupView({
   const [listed, setListed] = useState(FIRST_LISTED);
   const shown = [...steps.entries()].filter(([index, { branch }]) => index < listed || isLive(activity.get(branch)));
   const isChain = kind === 'sequential' || kind === 'loop' || kind === 'map';
-  const layout = isChain ? 'chain' : !isBeside && steps.length * LANE_WIDTH <= room.width ? 'fan' : 'rail';
+  // A lone step that hung straight below its caller would read as the next in a sequence.
+  const canFan =
+    !isBeside &&
+    steps.length > 1 &&
+    steps.every((step) => room.width / steps.length >= (step.groups().length > 0 ? OPEN_WIDTH : LANE_WIDTH));
+  const layout = isChain ? 'chain' : canFan ? 'fan' : 'rail';
   const widths = {
     chain: room.width - (kind === 'loop' ? RAIL_INSET : 0),
     fan: room.width / steps.length,
@@ -128,7 +142,7 @@ function GroupView({
       <ol>
         {shown.map(([index, step]) => (
           <li key={index}>
-            <StepView step={step} room={each} />
+            <StepView step={step} room={index < FIRST_LISTED ? each : { ...each, agents: 0 }} />
           </li>
         ))}
         {shown.length < steps.length && (

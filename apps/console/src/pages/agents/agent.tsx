@@ -1,9 +1,9 @@
 import { useQuery } from '@tanstack/react-query';
-import { Bot, Play, Trash2 } from 'lucide-react';
+import { Bot, Play } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link, useLocation } from 'wouter';
 import type { AgentSummary } from '#core/api/agents';
-import { ConfirmButton } from '../../design/actions.tsx';
+import { DeleteButton } from '../../design/actions.tsx';
 import { Badge } from '../../design/badge.tsx';
 import { unlessMissing } from '../../design/form-fields.tsx';
 import { Card, Facts, Page } from '../../design/layout.tsx';
@@ -96,15 +96,9 @@ function Buttons({ agent: { name, definition } }: { agent: AgentSummary }): Reac
         </Link>
       )}
       {canEdit && definition && (
-        <ConfirmButton
-          label={`Delete ${name}`}
-          icon={Trash2}
-          title={`Delete ${name}?`}
-          action="Delete"
-          onConfirm={remove}
-        >
+        <DeleteButton name={name} onConfirm={remove}>
           No new run can use it. Its sessions stay readable.
-        </ConfirmButton>
+        </DeleteButton>
       )}
     </>
   );

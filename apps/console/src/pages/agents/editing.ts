@@ -80,6 +80,9 @@ export function useEditing(name: string, agent: AgentSummary | undefined): Editi
       if (draft) keep(name, { base, format: to, text: value === undefined ? text : write(value, to) });
       setPreferred(to);
     },
-    discard: () => keep(name, undefined),
+    discard() {
+      saving.reset();
+      keep(name, undefined);
+    },
   };
 }

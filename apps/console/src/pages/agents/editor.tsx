@@ -15,6 +15,7 @@ import { EditorView, highlightActiveLine, keymap, lineNumbers } from '@codemirro
 import { tags } from '@lezer/highlight';
 import { type ReactNode, type Ref, useEffectEvent, useImperativeHandle, useLayoutEffect, useRef } from 'react';
 import { faultLines, marking } from './fault-lines.ts';
+import { hangingIndent } from './hanging-indent.ts';
 import type { Format, Problem } from './source.ts';
 import './editor.css';
 
@@ -39,6 +40,16 @@ const language = new Compartment();
 /** Marks a change that came through `text`, which is not to be reported back. */
 const given = Annotation.define<true>();
 
+/** Left to type over a selection, Chromium writes `style` attributes, and the content security policy reports each. */
+const typingOver = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    if (inputType !== 'insertText' || !data || state.selection.main.empty || state.readOnly) return false;
+    view.dispatch(state.replaceSelection(data), { scrollIntoView: true, userEvent: 'input.type' });
+    return true;
+  },
+});
+
 const BASICS = [
   // CodeMirror adds a <style>, which the content security policy takes only with the page's nonce.
   EditorView.cspNonce.of(document.querySelector<HTMLElement>('meta[name="style-nonce"]')!.nonce ?? ''),
@@ -47,6 +58,8 @@ const BASICS = [
     'aria-description': 'Tab indents. To leave, press Escape and then Tab.',
   }),
   EditorView.lineWrapping,
+  hangingIndent,
+  typingOver,
   lineNumbers(),
   foldGutter(),
   history(),

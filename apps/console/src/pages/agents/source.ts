@@ -1,8 +1,9 @@
 import { LineCounter, parseDocument, stringify } from 'yaml';
 import type { Path } from '#core';
 import type { AgentFault } from '#core/api/agents';
-import { isDeeperThan } from '#core/json-values';
-import { offsetOf, syntaxProblem } from '#client/yaml-source';
+import { isDeeperThan, isJsonObject } from '#core/json-values';
+import { firstError, offsetOf, parsing, syntaxProblem } from '#client/yaml-source';
+import { isKind } from '../../workflow/kinds.ts';
 
 export type Format = 'yaml' | 'json';
 
@@ -25,30 +26,29 @@ export interface Source {
 /** Deeper than a server takes by default. It also ends an alias that contains itself. */
 const MAX_DEPTH = 200;
 
+/** The server puts an agent's `type` among its other fields, but a reader looks for it first. */
+function typeFirst(_key: unknown, value: unknown): unknown {
+  if (!isJsonObject(value) || !isKind(value.type)) return value;
+  return { ...('name' in value && { name: value.name }), type: value.type, ...value };
+}
+
 export function write(definition: unknown, format: Format): string {
   return format === 'json'
-    ? `${JSON.stringify(definition, null, 2)}\n`
-    : stringify(definition, { lineWidth: 0, aliasDuplicateObjects: false });
+    ? `${JSON.stringify(definition, typeFirst, 2)}\n`
+    : stringify(definition, typeFirst, { lineWidth: 0, aliasDuplicateObjects: false });
 }
 
 export function read(text: string, format: Format): Source {
   const isJson = format === 'json';
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, {
-    lineCounter,
-    prettyErrors: false,
-    logLevel: 'error',
-    schema: isJson ? 'json' : 'core',
-    merge: !isJson,
-  });
+  const document = parseDocument(text, parsing(isJson, lineCounter));
   const at = (from: number, message: string): Problem => ({ from, line: lineCounter.linePos(from).line, message });
   const source: Source = {
     problems: [],
     offsetOf: (path) => offsetOf(document, path),
     place: ({ path, message }) => at(offsetOf(document, stepsOf(path)), path ? `${path}: ${message}` : message),
   };
-  // Later errors mostly follow from the first.
-  const [error] = [...document.errors, ...document.warnings].toSorted((a, b) => a.pos[0] - b.pos[0]);
+  const error = firstError(document);
   if (error) return { ...source, problems: [at(error.pos[0], syntaxProblem(error, isJson))] };
   try {
     const value: unknown = document.toJS();

@@ -36,7 +36,7 @@ const DEEDS: Record<string, string> = {
 const COLUMNS: Column<AuditEntry>[] = [
   { header: 'Action', cell: (entry) => <Action entry={entry} /> },
   { header: 'Target', className: 'fills', cell: ({ target }) => <code>{target}</code> },
-  { header: 'Details', className: 'muted wide-only', cell: ({ details }) => summaryOf(details) },
+  { header: 'Details', className: 'muted wide-only', cell: summaryOf },
   {
     header: 'By',
     className: 'wide-only',
@@ -49,9 +49,10 @@ const COLUMNS: Column<AuditEntry>[] = [
   { header: 'When', className: 'muted end', cell: ({ time }) => <Time at={time} /> },
 ];
 
-function summaryOf(details: AuditEntry['details']): string {
+/** The details that the target does not already give. */
+function summaryOf({ details, target }: AuditEntry): string {
   const text = Object.entries(details)
-    .filter(([key]) => !['id', 'expiresAt'].includes(key))
+    .filter(([key, value]) => key !== 'expiresAt' && !target.split('/').some((step) => step === value))
     .map(
       ([key, value]) =>
         `${key}: ${[value]

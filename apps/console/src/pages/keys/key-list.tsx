@@ -1,5 +1,5 @@
 import { KeyRound, Plus, RefreshCw, Trash2 } from 'lucide-react';
-import type { ReactNode } from 'react';
+import { type ReactNode, useState } from 'react';
 import type { ApiKey, IssuedKey, Me, Scope } from '#core/api/keys';
 import { ConfirmButton, FormButton, useChanged } from '../../design/actions.tsx';
 import { Badge } from '../../design/badge.tsx';
@@ -138,7 +138,7 @@ function columnsFor(me: Me): Column<ApiKey>[] {
 /** A key neither outranks nor outlives the one that makes it, so no more is offered. */
 function KeyFields(): ReactNode {
   const me = useMe();
-  const daysLeft = ((me.expiresAt ?? Infinity) - Date.now() / 1000) / DAY_SECONDS;
+  const [daysLeft] = useState(() => ((me.expiresAt ?? Infinity) - Date.now() / 1000) / DAY_SECONDS);
   return (
     <>
       <Field label="Name" hint="What it is for. The audit log shows it.">

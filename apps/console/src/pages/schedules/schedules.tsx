@@ -1,8 +1,8 @@
-import { CalendarClock, Pause, Pencil, Play, Plus, Trash2, Zap } from 'lucide-react';
+import { CalendarClock, Pause, Pencil, Play, Plus, Zap } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { Link } from 'wouter';
 import type { Firing, Schedule } from '#core/api/schedules';
-import { ActionButton, ConfirmButton, FormButton, useChanged } from '../../design/actions.tsx';
+import { ActionButton, DeleteButton, FormButton, useChanged } from '../../design/actions.tsx';
 import { Badge, Status } from '../../design/badge.tsx';
 import { Time } from '../../design/figures.tsx';
 import { assertFree, NameField } from '../../design/form-fields.tsx';
@@ -15,6 +15,7 @@ import { type Column, Table } from '../../design/table.tsx';
 import { can, hasScope, useClient, useMe } from '../../shell/account.ts';
 import { sessionHref } from '../../shell/address.ts';
 import { ScheduleFields, scheduleIn } from './schedule-fields.tsx';
+import './schedules.css';
 
 const COLUMNS: Column<Schedule>[] = [
   { header: 'Name', cell: ({ name }) => <strong>{name}</strong> },
@@ -30,15 +31,33 @@ const COLUMNS: Column<Schedule>[] = [
   },
   {
     header: 'Next',
-    className: 'muted',
-    cell: ({ nextAt }) => (nextAt === null ? <Badge>Paused</Badge> : <Time at={nextAt} />),
+    className: 'muted wide-only',
+    cell: ({ nextAt, timezone }) =>
+      nextAt === null ? (
+        <Badge>Paused</Badge>
+      ) : (
+        <>
+          {formatTick(nextAt, timezone)} · <Time at={nextAt} />
+        </>
+      ),
   },
   {
     header: 'Last run',
-    className: 'muted fills',
+    className: 'muted fills last-run',
     cell: ({ lastFiring }) => (lastFiring ? <LastRun firing={lastFiring} /> : 'None yet'),
   },
 ];
+
+function formatTick(at: number, timeZone: string): string {
+  return new Date(at * 1000).toLocaleString(undefined, {
+    timeZone,
+    weekday: 'short',
+    month: 'short',
+    day: 'numeric',
+    hour: 'numeric',
+    minute: '2-digit',
+  });
+}
 
 export default function Schedules(): ReactNode {
   const { schedules } = useClient();
@@ -131,15 +150,9 @@ function Buttons({ schedule }: { schedule: Schedule }): ReactNode {
       >
         <ScheduleFields schedule={schedule} />
       </FormButton>
-      <ConfirmButton
-        label={`Delete ${name}`}
-        icon={Trash2}
-        title={`Delete ${name}?`}
-        action="Delete"
-        onConfirm={() => schedules.delete(name).then(() => changed(`Deleted ${name}`))}
-      >
+      <DeleteButton name={name} onConfirm={() => schedules.delete(name).then(() => changed(`Deleted ${name}`))}>
         It starts no more runs. Its sessions stay.
-      </ConfirmButton>
+      </DeleteButton>
     </>
   );
 }

@@ -1,7 +1,7 @@
-import { LockKeyhole, Pencil, Plus, Trash2 } from 'lucide-react';
+import { LockKeyhole, Pencil, Plus } from 'lucide-react';
 import type { ReactNode } from 'react';
 import type { SecretSummary } from '#core/api/secrets';
-import { ConfirmButton, FormButton, useChanged } from '../../design/actions.tsx';
+import { DeleteButton, FormButton, useChanged } from '../../design/actions.tsx';
 import { Field, SearchInput, Textarea } from '../../design/fields.tsx';
 import { Time } from '../../design/figures.tsx';
 import { assertFree, NameField } from '../../design/form-fields.tsx';
@@ -48,15 +48,12 @@ export default function Secrets(): ReactNode {
         <FormButton label={`Replace ${name}`} icon={Pencil} submit="Replace" onSubmit={(fields) => save(name, fields)}>
           <ValueField />
         </FormButton>
-        <ConfirmButton
-          label={`Delete ${name}`}
-          icon={Trash2}
-          title={`Delete ${name}?`}
-          action="Delete"
+        <DeleteButton
+          name={name}
           onConfirm={() => secrets.delete(name, { userId }).then(() => changed(`Deleted ${name}`))}
         >
           Its value cannot be brought back, and tools and providers that use it will fail.
-        </ConfirmButton>
+        </DeleteButton>
       </>
     )),
   ];

@@ -6,7 +6,7 @@ import { Card } from '../../design/layout.tsx';
 
 export const BUDGET: NumberSpecs<keyof Budget> = {
   tokensPerDay: { label: 'Tokens a day', hint: 'Input and output together.', min: 0 },
-  costPerMonth: { label: 'US dollars a month', hint: 'Models without a price are then refused.', min: 0, step: 'any' },
+  costPerMonth: { label: 'US dollars a month', hint: "The operator's models then need a price.", min: 0, step: 'any' },
 };
 
 interface SettingProps {

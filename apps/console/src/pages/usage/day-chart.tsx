@@ -10,7 +10,8 @@ const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowRight: 1, Home: -Inf
 function stepFor(most: number, isCount: boolean): number {
   const least = Math.max(most / (TICKS.length - 1), isCount ? 1 : 0) || 1;
   const power = 10 ** Math.floor(Math.log10(least));
-  return [1, 2, 3, 4, 5, 10].find((factor) => factor * power >= least)! * power;
+  const steps = [1, 1.5, 2, 2.5, 3, 4, 5, 8, 10].map((factor) => factor * power);
+  return steps.find((step) => step >= least && (!isCount || Number.isInteger(step)))!;
 }
 
 /** Columns by day. It is drawn in percentages, so it needs no measuring. The pointer or the arrow keys pick a day. */

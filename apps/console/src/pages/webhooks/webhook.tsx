@@ -1,9 +1,9 @@
 import { useQuery } from '@tanstack/react-query';
-import { Pause, Pencil, Play, RefreshCw, Send, Trash2 } from 'lucide-react';
+import { Pencil, RefreshCw, Send } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import type { Delivery, NewWebhook, Webhook } from '#core/api/webhooks';
-import { ActionButton, ConfirmButton, FormButton, useChanged } from '../../design/actions.tsx';
+import type { Delivery, Webhook } from '#core/api/webhooks';
+import { ActionButton, DeleteButton, FormButton, useChanged } from '../../design/actions.tsx';
 import { Status } from '../../design/badge.tsx';
 import { formatDuration, Time } from '../../design/figures.tsx';
 import { GraceField, graceIn } from '../../design/form-fields.tsx';
@@ -102,23 +102,17 @@ function Buttons({ webhook }: { webhook: Webhook }): ReactNode {
   const [, navigate] = useLocation();
   const [dialog, showOnce] = useShownOnce();
   const { name, events, agents, paused } = webhook;
-  const save = (changes: Partial<NewWebhook>): Promise<void> =>
+  const save = (fields: FormData): Promise<void> =>
     webhooks.put(name, { events, agents, paused, ...changes }).then(() => changed(`Saved ${name}`));
   return (
     <>
-      <ActionButton
-        label={paused ? 'Resume' : 'Pause'}
-        icon={paused ? Play : Pause}
-        variant="plain"
-        act={() => save({ paused: !paused })}
-      />
       <FormButton
-        label="Edit"
+        label={webhook.paused ? 'Edit or resume' : 'Edit or pause'}
         title={`Edit ${name}`}
         icon={Pencil}
         variant="plain"
         submit="Save"
-        onSubmit={(fields) => save(webhookIn(fields))}
+        onSubmit={save}
       >
         <WebhookFields webhook={webhook} />
       </FormButton>
@@ -133,15 +127,9 @@ function Buttons({ webhook }: { webhook: Webhook }): ReactNode {
       >
         <GraceField label="The old secret also signs for" />
       </FormButton>
-      <ConfirmButton
-        label={`Delete ${name}`}
-        icon={Trash2}
-        title={`Delete ${name}?`}
-        action="Delete"
-        onConfirm={() => webhooks.delete(name).then(() => navigate('/webhooks'))}
-      >
+      <DeleteButton name={name} onConfirm={() => webhooks.delete(name).then(() => navigate('/webhooks'))}>
         Its log goes too, and messages that it is still owed are not sent.
-      </ConfirmButton>
+      </DeleteButton>
       {dialog}
     </>
   );
