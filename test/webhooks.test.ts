@@ -191,7 +191,9 @@ describe('a webhook', () => {
 
   test.concurrent('keeps its URL to itself, but for the origin', async () => {
     const { api, webhooks, spec, site, say, settled, log } = await hooked((n) => (n === 1 ? 500 : 200));
-    const saved = await webhooks.put('crm', { ...spec, url: `${site.url}/hushpath?key=hushquery` });
+    await webhooks.put('crm', { ...spec, url: `${site.url}/hushpath?key=hushquery`, paused: true });
+    const saved = await webhooks.put('crm', { events: spec.events });
+    await expect(webhooks.put('new', { events: spec.events })).rejects.toThrow('url: Required for a new webhook');
     await say();
     await settled();
     expect([saved.origin, site.visits[1].url]).toEqual([site.url, '/hushpath?key=hushquery']);

@@ -1,7 +1,7 @@
-import { notFound, type Page } from '#core';
+import { KeelsonError, notFound, type Page } from '#core';
 import type { Delivery, SavedWebhook, Webhook, WebhookSpec } from '#core/api/webhooks';
 import type { Cipher } from '#platform/cipher';
-import type { Database } from './database.ts';
+import type { Database, Queryable } from './database.ts';
 import { numericCursor, type PageRequest, toPage } from './paging.ts';
 import { assertRoom } from './room.ts';
 
@@ -37,9 +37,9 @@ export class WebhookStore {
   async put(name: string, spec: WebhookSpec, secret: string, max: number): Promise<SavedWebhook> {
     const { tenant } = this;
     const newId = crypto.randomUUID();
-    const address = [new URL(spec.url).origin, this.cipher.seal(spec.url, this.contextOf(name, 'url'))];
     const rows = await this.db.transaction(async (tx) => {
       await assertRoom(tx, 'webhooks', { tenant, name }, max);
+      const address = await this.addressOf(tx, name, spec.url);
       return tx.query<Row & { id: string }>(
         `INSERT INTO webhooks (tenant, name, id, sealed, origin, sealed_url, events, agents, paused)
          VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
@@ -147,6 +147,15 @@ export class WebhookStore {
       [this.tenant, invocationId, WEBHOOK_KIND, `${row.id}/${seq}`, seq - 1],
     );
     if (owed.length === 0) throw notFound('run', invocationId);
+  }
+
+  /** Its origin and its sealed URL. Without `url`, those that it has: no client can read one in order to send it back. */
+  private async addressOf(tx: Queryable, name: string, url: string | undefined): Promise<string[]> {
+    if (url) return [new URL(url).origin, this.cipher.seal(url, this.contextOf(name, 'url'))];
+    const text = `SELECT ARRAY[origin, sealed_url] AS address FROM webhooks WHERE ${NAMED} FOR NO KEY UPDATE`;
+    const [row] = await tx.query<{ address: string[] }>(text, [this.tenant, name]);
+    if (!row) throw new KeelsonError('invalid_request', 'url: Required for a new webhook.');
+    return row.address;
   }
 
   /** Ends the back-offs of its entries. Rows that a commit holds are left, so that neither waits for the other. */

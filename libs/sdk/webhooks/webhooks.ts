@@ -29,7 +29,7 @@ export class Webhooks {
   /** An address that is not allowed is refused now, while there is somebody to tell. */
   async put(tenant: string, name: string, spec: WebhookSpec): Promise<SavedWebhook> {
     const { store, config } = this.services;
-    const denial = spec.paused ? undefined : await denialOf(spec.url, await this.egressOf(tenant));
+    const denial = spec.paused || !spec.url ? undefined : await denialOf(spec.url, await this.egressOf(tenant));
     if (denial) throw new KeelsonError('egress_denied', denial);
     return store.of(tenant).webhooks.put(name, spec, newSecret(), config.webhooks_per_tenant);
   }
