@@ -105,12 +105,11 @@ void test('a secret reaches its tool, a schedule runs the agent, and a webhook t
   assert.equal(receiver.calls[1]!.headers['webhook-id'], receiver.calls[0]!.headers['webhook-id']);
   await submit(page, 'Rotate secret', {}, 'Rotate');
   assert.notEqual(await takeSecret(page), secret);
-  await press(page, 'Edit or pause');
-  await fill(page, 'URL', receiver.url);
-  await page.getByLabel('Paused').check();
-  await press(page, 'Save');
-  await assertGone(page.getByRole('dialog'));
-  assert.equal((await api.ok('GET', '/webhooks/ledger')).paused, true);
+  await press(page, 'Pause');
+  await assertShown(page.getByRole('button', { name: 'Resume' }));
+  await submit(page, 'Edit', { Agents: 'digest' }, 'Save');
+  const ledger = await api.ok('GET', '/webhooks/ledger');
+  assert.deepEqual([ledger.paused, ledger.agents], [true, ['digest']]);
   await submit(page, 'Delete ledger', {}, 'Delete');
   await assertShown(page.getByText('No webhooks yet'));
 });

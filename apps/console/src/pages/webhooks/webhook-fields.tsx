@@ -1,7 +1,7 @@
 import type { ReactNode } from 'react';
 import type { NewWebhook, Webhook, WebhookEventType } from '#core/api/webhooks';
 import { Status } from '../../design/badge.tsx';
-import { Checkbox, Field, Input } from '../../design/fields.tsx';
+import { Field, Input } from '../../design/fields.tsx';
 import { Choices, chosenIn, ListField, listIn } from '../../design/form-fields.tsx';
 import { textIn } from '../../design/form.tsx';
 
@@ -13,12 +13,7 @@ const EVENTS: [WebhookEventType, string][] = [
 export function WebhookFields({ webhook }: { webhook?: Webhook }): ReactNode {
   return (
     <>
-      <Field
-        label="URL"
-        hint={
-          webhook && `Its path may be secret, so only ${webhook.origin} can be read back. Give the whole URL again.`
-        }
-      >
+      <Field label="URL">
         <Input
           name="url"
           type="url"
@@ -33,9 +28,6 @@ export function WebhookFields({ webhook }: { webhook?: Webhook }): ReactNode {
         hint="One name on each line. Empty for every agent."
         values={webhook?.agents}
       />
-      {webhook && (
-        <Checkbox name="paused" label="Paused: nothing is sent, or kept for later" defaultChecked={webhook.paused} />
-      )}
     </>
   );
 }
@@ -46,7 +38,6 @@ export function webhookIn(fields: FormData): NewWebhook {
     url: textIn(fields, 'url') || undefined,
     events: chosenIn(fields, 'events'),
     agents: agents.length > 0 ? agents : undefined,
-    paused: fields.has('paused'),
   };
 }
 

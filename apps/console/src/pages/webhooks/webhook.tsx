@@ -1,8 +1,8 @@
 import { useQuery } from '@tanstack/react-query';
-import { Pencil, RefreshCw, Send } from 'lucide-react';
+import { Pause, Pencil, Play, RefreshCw, Send } from 'lucide-react';
 import type { ReactNode } from 'react';
 import { useLocation } from 'wouter';
-import type { Delivery, Webhook } from '#core/api/webhooks';
+import type { Delivery, NewWebhook, Webhook } from '#core/api/webhooks';
 import { ActionButton, DeleteButton, FormButton, useChanged } from '../../design/actions.tsx';
 import { Status } from '../../design/badge.tsx';
 import { formatDuration, Time } from '../../design/figures.tsx';
@@ -102,17 +102,23 @@ function Buttons({ webhook }: { webhook: Webhook }): ReactNode {
   const [, navigate] = useLocation();
   const [dialog, showOnce] = useShownOnce();
   const { name, events, agents, paused } = webhook;
-  const save = (fields: FormData): Promise<void> =>
+  const save = (changes: Partial<NewWebhook>): Promise<void> =>
     webhooks.put(name, { events, agents, paused, ...changes }).then(() => changed(`Saved ${name}`));
   return (
     <>
+      <ActionButton
+        label={paused ? 'Resume' : 'Pause'}
+        icon={paused ? Play : Pause}
+        variant="plain"
+        act={() => save({ paused: !paused })}
+      />
       <FormButton
-        label={webhook.paused ? 'Edit or resume' : 'Edit or pause'}
+        label="Edit"
         title={`Edit ${name}`}
         icon={Pencil}
         variant="plain"
         submit="Save"
-        onSubmit={save}
+        onSubmit={(fields) => save(webhookIn(fields))}
       >
         <WebhookFields webhook={webhook} />
       </FormButton>
