@@ -131,8 +131,9 @@ export class Runner implements AsyncDisposable {
       maxModelCalls: assembly.config.limits.model_calls_per_run,
       publish: (event, session) => notify(observers, event, session),
       trouble: (error) => warn('A session could not be brought up to date', error),
-      async finished({ session, log }, { id }) {
+      async finishing({ session, log }, { id }, committed) {
         if (!(await assembly.agent(session.appName)).indexesMemory) return;
+        await committed();
         await assembly.storage.memory.add(
           session,
           log.events.filter(({ runId }) => runId === id),
