@@ -1,7 +1,7 @@
 import { Database } from '#store/database';
 import { KnowledgeStore } from '#store/knowledge';
 import { Memories } from '#store/memories';
-import { migrate } from '#store/migrate';
+import { migrate } from '#store/postgres/migrate';
 import { median, percentile, type Row, shown } from './figures.ts';
 import { scaled } from './options.ts';
 import { openGround } from './rig.ts';

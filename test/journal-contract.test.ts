@@ -4,9 +4,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, describe, expect, test } from '@jest/globals';
 import type { Journal } from '#core';
 import { MemoryJournal } from '#engine/local/memory-journal';
-import { openJournalDatabase, PostgresJournal } from '#store/postgres-journal';
-import { SqliteJournal } from '#store/sqlite-journal';
-import { Sqlite } from '#store/sqlite-journal-file';
+import { openJournalDatabase, PostgresJournal } from '#store/library/postgres-journal';
+import { SqliteJournal } from '#store/library/sqlite-journal';
+import { Sqlite } from '#store/library/sqlite';
 import { scratchFolder } from './support/processes.ts';
 import { createDatabase, query } from './support/services.ts';
 

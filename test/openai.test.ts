@@ -1,6 +1,6 @@
 import { describe, expect, test } from '@jest/globals';
 import OpenAI from 'openai';
-import { temporaryId } from '#store/temporary-sessions';
+import { temporaryId } from '#store/sessions/temporary-sessions';
 import { type Client, until } from './support/client.ts';
 import { call, calling, gate, type Mind } from './support/puppets.ts';
 import { query } from './support/services.ts';

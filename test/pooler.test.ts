@@ -1,5 +1,5 @@
 import { expect, test } from '@jest/globals';
-import { assertCanListen } from '../libs/store/migrate.ts';
+import { assertCanListen } from '../libs/store/postgres/migrate.ts';
 import { until } from './support/client.ts';
 import { call, calling, gate } from './support/puppets.ts';
 import { runKeelson } from './support/server.ts';

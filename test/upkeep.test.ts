@@ -5,7 +5,7 @@ import { afterAll, describe, expect, test } from '@jest/globals';
 import { Redis } from 'ioredis';
 import pg from 'pg';
 import { KeelsonClient } from '../libs/client/client.ts';
-import { pluginDataOwner } from '../libs/sdk/plugin-data.ts';
+import { pluginDataOwner } from '../libs/sdk/context/plugin-data.ts';
 import { Client, until } from './support/client.ts';
 import { says, startMcp } from './support/mcp-servers.ts';
 import { startOAuthServer } from './support/oauth-server.ts';

@@ -1,5 +1,5 @@
 import type { Config } from '#platform/config/config';
-import { setUpDefaultTenant } from '#sdk/first-start';
+import { setUpDefaultTenant } from '#sdk/tenants/first-start';
 import { SIGN_IN_MINUTES } from '#sdk/identity/keys';
 import type { Service } from '#sdk/service';
 

@@ -14,7 +14,7 @@ export function acpCommand(): Command {
     .option('--user <id>', "with a tenant's key, whose sessions these are (default: your login name)")
     .option('--context-window <tokens>', "the size of the model's window, for the editor's gauge", count)
     .action(async ({ config, ...hosted }: Flags) => {
-      const [{ connect }, { serveEditor }] = await Promise.all([import('./connect.ts'), import('#sdk/acp-hosted')]);
+      const [{ connect }, { serveEditor }] = await Promise.all([import('./connect.ts'), import('#sdk/acp/hosted')]);
       await serveEditor(await connect({ config }), hosted);
     });
 }

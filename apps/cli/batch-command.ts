@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
-import type { Batch, BatchClient } from '#sdk/batches';
+import type { Batch, BatchClient } from '#sdk/models/batches';
 
 const CHAT_URL = '/v1/chat/completions';
 
@@ -11,7 +11,7 @@ export function batchCommand(): Command {
     .description("Run a file of requests through OpenAI's or Cerebras's Batch API.")
     .option('-c, --config <file>', 'the configuration file (default: ./config.toml)')
     .option('--provider <name>', 'a provider of either kind (default: the only one that has a key)');
-  const client = async (): Promise<BatchClient> => (await import('#sdk/batches')).batchClient(batch.opts());
+  const client = async (): Promise<BatchClient> => (await import('#sdk/models/batches')).batchClient(batch.opts());
 
   batch
     .command('upload <file>')
@@ -64,7 +64,7 @@ export function batchCommand(): Command {
 }
 
 async function upload(api: BatchClient, file: string): Promise<{ id: string; url: string }> {
-  const { readBatchFile } = await import('#sdk/batches');
+  const { readBatchFile } = await import('#sdk/models/batches');
   const { content, url } = await readBatchFile(file);
   // Both providers take only this extension.
   return { id: await api.upload(basename(file).replace(/(\.\w+)?$/, '.jsonl'), content), url };

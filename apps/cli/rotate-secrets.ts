@@ -10,7 +10,7 @@ export function rotateSecretsCommand(): Command {
       const [{ loadConfig }, { previousKeyFiles, replaceSecretKey }, { rotateSecrets }] = await Promise.all([
         import('#platform/config/config'),
         import('#platform/local-keys'),
-        import('#sdk/key-rotation'),
+        import('#sdk/secret-keys/rotation'),
       ]);
       const { config } = loadConfig({ file });
       if (newKey) {

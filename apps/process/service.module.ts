@@ -1,17 +1,17 @@
 import { type DynamicModule, Module } from '@nestjs/common';
 import { Cipher } from '#platform/cipher';
 import { EgressPools } from '#platform/egress';
-import { Agents } from '#sdk/agents';
-import { Catalog } from '#sdk/catalog';
-import { ContextAssembly } from '#sdk/context-assembly';
-import { Credentials } from '#sdk/credentials';
+import { Agents } from '#sdk/agents/agents';
+import { Catalog } from '#sdk/agents/catalog';
+import { ContextAssembly } from '#sdk/context/assembly';
+import { Credentials } from '#sdk/identity/credentials';
 import { Audit } from '#sdk/identity/audit';
 import { CredentialWatch } from '#sdk/identity/credential-watch';
 import { Keys } from '#sdk/identity/keys';
 import { PageOrigins } from '#sdk/identity/page-origins';
-import { MemoryService } from '#sdk/memory';
-import { ModelAssembly } from '#sdk/model-assembly';
-import { Schedules } from '#sdk/schedules/schedules';
+import { MemoryService } from '#sdk/context/memory';
+import { ModelAssembly } from '#sdk/models/assembly';
+import { Schedules } from '#sdk/automation/schedules';
 import type { Service } from '#sdk/service';
 import {
   Bus,
@@ -26,11 +26,11 @@ import {
   TaskQueue,
   Tasks,
 } from '#sdk/service-parts';
-import { Tenants } from '#sdk/tenants';
+import { Tenants } from '#sdk/tenants/tenants';
 import { Exports } from '#sdk/upkeep/exports';
 import { Upkeep } from '#sdk/upkeep/upkeep';
-import { UsageReports } from '#sdk/usage-reports';
-import { Webhooks } from '#sdk/webhooks/webhooks';
+import { UsageReports } from '#sdk/tenants/usage-reports';
+import { Webhooks } from '#sdk/automation/webhooks';
 import { Readiness } from './readiness.ts';
 
 export const CONFIG = Symbol('Config');

@@ -1,5 +1,5 @@
 import type { Logger } from '#platform/logger';
-import type { Held, LeaseStore } from '#store/lease-store';
+import type { Held, LeaseStore } from '#store/sessions/lease-store';
 import type { Bus } from './bus/bus.ts';
 import { count } from './tally.ts';
 import { Ticker } from './ticker.ts';

@@ -1,6 +1,6 @@
 import { type Answer, faultAt, KeelsonError, notFound, type Page, type Pause, type Tool } from '#core';
 import { isOwnCall } from '#engine/own-call';
-import { type Act, AuditLog } from '#store/audit';
+import { type Act, AuditLog } from '#store/identity/audit';
 import type { PageRequest } from '#store/paging';
 import type { StoredPause } from '#store/pauses';
 import type { Store } from '#store/store';

@@ -1,7 +1,7 @@
 import { notFound, type Page, type Run, type StoredEvent } from '#core';
 import type { RunsQuery, RunSummary } from '#core/api/runs';
 import type { Session } from '#store/session';
-import type { FoundRun } from '#store/sessions';
+import type { FoundRun } from '#store/sessions/sessions';
 import type { Store } from '#store/store';
 import { actingUser, owns, type Principal } from './access.ts';
 import { drainWithin } from './live/envelope.ts';

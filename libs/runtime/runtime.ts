@@ -1,6 +1,6 @@
 import type { Config } from '#platform/config/config';
 import type { Logger } from '#platform/logger';
-import { LeaseStore } from '#store/lease-store';
+import { LeaseStore } from '#store/sessions/lease-store';
 import type { Store } from '#store/store';
 import type { SystemStore } from '#store/system-store';
 import type { Bus } from './bus/bus.ts';

@@ -1,5 +1,5 @@
 import type { Logger } from '#platform/logger';
-import type { DueSchedules } from '#store/schedules';
+import type { DueSchedules } from '#store/automation/schedules';
 import { QueueConsumer } from './tasks/queue-consumer.ts';
 import type { TaskJob, TaskQueue } from './tasks/task-queue.ts';
 import { logTrouble } from './ticker.ts';

@@ -10,9 +10,9 @@ import {
 } from '#core';
 import type { SessionDetail, SessionsQuery, SessionSummary } from '#core/api/sessions';
 import { type Session, TASK_PREFIX } from '#store/session';
-import type { FoundSession } from '#store/sessions';
+import type { FoundSession } from '#store/sessions/sessions';
 import type { Store } from '#store/store';
-import { TEMPORARY_PREFIX, temporaryId } from '#store/temporary-sessions';
+import { TEMPORARY_PREFIX, temporaryId } from '#store/sessions/temporary-sessions';
 import { LRUCache } from 'lru-cache';
 import { actingUser, agentFor, assertMayUse, owns, type Principal, requiredUser } from './access.ts';
 import type { AgentCatalog } from './catalog.ts';

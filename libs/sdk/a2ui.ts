@@ -1,7 +1,7 @@
 import type { JsonObject, ToolContext } from '#core';
 import { BASIC_CATALOG_ID, operationsFor, type Rendering, ROOT_ID } from '#tools/a2ui/operations';
 import { render } from '#tools/a2ui/rendering';
-import { UiNode } from './a2ui-builders.ts';
+import { UiNode } from './library/a2ui-builders.ts';
 
 export type { Operation, Problem, Rendering } from '#tools/a2ui/operations';
 export { validate } from '#tools/a2ui/validation';
@@ -17,7 +17,7 @@ export {
   event,
   ui,
   type UiNode,
-} from './a2ui-builders.ts';
+} from './library/a2ui-builders.ts';
 
 export interface SurfaceContent {
   root?: UiNode;

@@ -4,7 +4,7 @@ import { type AcpOptions, agentOn } from '#protocols/acp/agent';
 import type { AcpBackend } from '#protocols/acp/backend';
 import type { Runner } from './library/runner.ts';
 
-export { acpTool, type AcpToolOptions } from './acp-tool.ts';
+export { acpTool, type AcpToolOptions } from './acp/tool.ts';
 
 /** A runner's agent as an ACP agent, for one connection: to an editor's streams, or in memory to a client or `acpTool`. */
 export function acpAgent(runner: Runner, { userId, ...options }: AcpOptions & { userId?: string } = {}): AgentApp {

@@ -1,7 +1,7 @@
 import { hasCode, KeelsonError } from '#core';
 import type { Config } from '#platform/config/config';
-import { assertCanListen, assertMigrated, migrate } from '#store/migrate';
-import { migrateQueue } from '#store/queue-schema';
+import { assertCanListen, assertMigrated, migrate } from '#store/postgres/migrate';
+import { migrateQueue } from '#store/postgres/queue-schema';
 
 export interface DatabaseLocation {
   url: string;

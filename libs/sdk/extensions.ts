@@ -3,9 +3,9 @@ import { registerHooks } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { OperatorCode } from './compiler/position.ts';
 import { type Agent, asAgent, Parts } from './library/parts.ts';
-import type { ModelExtension } from './model-assembly.ts';
+import type { ModelExtension } from './models/assembly.ts';
 import type { TracingExtension } from './observability/tracing-setup.ts';
-import type { ToolExtension } from './tool-assembly.ts';
+import type { ToolExtension } from './tools/assembly.ts';
 
 /** The default export of a module in `extensions`. */
 export interface Extension extends ToolExtension, ModelExtension, TracingExtension {

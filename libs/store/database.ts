@@ -2,7 +2,7 @@ import { PrismaPg } from '@prisma/adapter-pg';
 import pg from 'pg';
 import { translateError } from './database-error.ts';
 import { PrismaClient } from './generated/client.ts';
-import { isPooled } from './pooler.ts';
+import { isPooled } from './postgres/pooler.ts';
 
 /** A statement with a name is prepared once for each connection, unless a pooler hands the connection around. */
 export type Statement = string | { name: string; text: string };

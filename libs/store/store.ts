@@ -6,19 +6,19 @@ import type { Database } from './database.ts';
 import { Inbox } from './inbox.ts';
 import { Journal } from './journal/journal.ts';
 import { KnowledgeStore } from './knowledge.ts';
-import { LiveWork } from './live-work.ts';
+import { LiveWork } from './sessions/live-work.ts';
 import { Memories } from './memories.ts';
 import { Receivers } from './outbox.ts';
 import { PauseStore } from './pauses.ts';
 import { ProviderStore } from './providers.ts';
-import { RunList } from './run-list.ts';
-import { ScheduleStore } from './schedules.ts';
+import { RunList } from './sessions/run-list.ts';
+import { ScheduleStore } from './automation/schedules.ts';
 import { SecretStore } from './secrets.ts';
-import { SessionStore } from './sessions.ts';
+import { SessionStore } from './sessions/sessions.ts';
 import { SkillStore } from './skills.ts';
 import { TaskStore } from './tasks.ts';
-import { UsageStore } from './usage.ts';
-import { WebhookStore } from './webhooks.ts';
+import { UsageStore } from './tenants/usage.ts';
+import { WebhookStore } from './automation/webhooks.ts';
 
 export interface TenantStore {
   agents: AgentStore;

@@ -1,9 +1,9 @@
 import type { Database } from './database.ts';
 import { type StoredPause, toStoredPause } from './pauses.ts';
 import { type Session, sessionJson } from './session.ts';
-import { deleteTemporary } from './temporary-sessions.ts';
-import { sharedLookup } from './shared-lookup.ts';
-import { TenantDirectory } from './tenants.ts';
+import { deleteTemporary } from './sessions/temporary-sessions.ts';
+import { sharedLookup } from './identity/shared-lookup.ts';
+import { TenantDirectory } from './tenants/directory.ts';
 
 /** What is due, as far as one sweep takes it on. */
 export interface Due {

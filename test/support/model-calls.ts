@@ -11,7 +11,7 @@ import {
   type PromptMessage,
 } from '#core';
 import { modelConfigShape } from '#platform/config/model-config';
-import { ModelAssembly, type ModelExtension, type TenantServices } from '#sdk/model-assembly';
+import { ModelAssembly, type ModelExtension, type TenantServices } from '#sdk/models/assembly';
 
 export const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==';
 

@@ -33,7 +33,7 @@ export async function createDatabase(): Promise<string> {
     await client.query('SELECT pg_advisory_lock(1)');
     if ((await client.query('SELECT FROM pg_database WHERE datname = $1', [TEMPLATE])).rowCount) return;
     // The first caller migrates, so that a run of tests with no database does not pay for it.
-    const { migrate } = await import('#store/migrate');
+    const { migrate } = await import('#store/postgres/migrate');
     const draft = await createEmptyDatabase();
     await migrate(draft);
     await client.query(`ALTER DATABASE ${new URL(draft).pathname.slice(1)} RENAME TO ${TEMPLATE}`);

@@ -4,7 +4,7 @@ import { AgentPolicy, Grants, parseWith, type SessionInfo, toJson, ToolEntry } f
 import { ConfigSchema } from '#platform/config/schema';
 import { EgressPools } from '#platform/egress';
 import { createLogger } from '#platform/logger';
-import { ToolAssembly } from '#sdk/tool-assembly';
+import { ToolAssembly } from '#sdk/tools/assembly';
 import { ArtifactStore } from '#store/artifacts/artifact-store';
 import { Database } from '#store/database';
 import { Memories } from '#store/memories';

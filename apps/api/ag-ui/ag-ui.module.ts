@@ -2,8 +2,8 @@ import { Body, Controller, Inject, Module, Post, Query, Res } from '@nestjs/comm
 import { Id, Json } from '#core';
 import type { Logger } from '#platform/logger';
 import type { Principal } from '#runtime/access';
-import type { AgUiThreads } from '#sdk/ag-ui-threads';
-import { Catalog } from '#sdk/catalog';
+import type { AgUiThreads } from '#sdk/ag-ui/threads';
+import { Catalog } from '#sdk/agents/catalog';
 import { Pauses, Runner, Runs, Sessions, Store } from '#sdk/service-parts';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
@@ -42,7 +42,7 @@ class AgUiController {
     @Inject(LOGGER) private readonly logger: Logger,
   ) {
     this.load = async () =>
-      new (await import('#sdk/ag-ui-threads')).AgUiThreads({ store, catalog, sessions, runner, runs, pauses });
+      new (await import('#sdk/ag-ui/threads')).AgUiThreads({ store, catalog, sessions, runner, runs, pauses });
   }
 
   @Post(':name/ag-ui')

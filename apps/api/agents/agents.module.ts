@@ -2,7 +2,7 @@ import { Body, Controller, Delete, Get, Module, Param, Put, Query } from '@nestj
 import type { Page } from '#core';
 import { AgentSummary, AgentVersion, SaveAgentQuery } from '#core/api/agents';
 import type { Principal } from '#runtime/access';
-import { Agents } from '#sdk/agents';
+import { Agents } from '#sdk/agents/agents';
 import { pageOf, PageQuery, Seq } from '#core/api/paging';
 import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';

@@ -1,7 +1,7 @@
 import { AgentDefinition, parseWith } from '#core';
 import { AgentCheck, type SaveAgentQuery, SavedAgent } from '#core/api/agents';
-import { faultsOfForm } from '#sdk/agent-faults';
-import type { Agents } from '#sdk/agents';
+import { faultsOfForm } from '#sdk/agents/faults';
+import type { Agents } from '#sdk/agents/agents';
 import { z } from 'zod';
 
 export type Draft = AgentDefinition | { refused: z.core.$ZodCatchCtx };

@@ -2,8 +2,8 @@ import { Body, Controller, Delete, Get, Param, Put, Query } from '@nestjs/common
 import type { Page } from '#core';
 import { AgentVersion, SaveAgentQuery } from '#core/api/agents';
 import { SharedAgent } from '#core/api/shared-agents';
-import { Agents, summaryOf } from '#sdk/agents';
-import { OPERATOR } from '#sdk/shared-scope';
+import { Agents, summaryOf } from '#sdk/agents/agents';
+import { OPERATOR } from '#sdk/agents/shared-scope';
 import { pageOf, PageQuery, Seq } from '#core/api/paging';
 import { NameParam } from '../http/parameters.ts';
 import { API, Route } from '../http/route.ts';

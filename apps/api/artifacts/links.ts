@@ -3,10 +3,10 @@ import { type Artifact, type ArtifactInfo, hasCode, KeelsonError, type SessionIn
 import { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { assertActive } from '#runtime/limits/suspension';
-import { Credentials } from '#sdk/credentials';
+import { Credentials } from '#sdk/identity/credentials';
 import type { Claim } from '#sdk/identity/identity';
 import { Runtime, Store } from '#sdk/service-parts';
-import { Tenants } from '#sdk/tenants';
+import { Tenants } from '#sdk/tenants/tenants';
 import { CONFIG } from '../../process/service.module.ts';
 import { API } from '../http/route.ts';
 

@@ -1,6 +1,6 @@
 import { Body, Controller, Module, Post } from '@nestjs/common';
 import { IssuedToken, NewToken } from '#core/api/tokens';
-import { Credentials, type KeyHolder } from '#sdk/credentials';
+import { Credentials, type KeyHolder } from '#sdk/identity/credentials';
 import { Audit } from '#sdk/identity/audit';
 import { API, Caller, Route } from '../http/route.ts';
 

@@ -2,7 +2,7 @@ import { Body, Controller, Delete, Get, Post, Query } from '@nestjs/common';
 import type { Page } from '#core';
 import { ApiKey, IssuedKey, KeyRotation, NewKey } from '#core/api/keys';
 import { pageOf, PageQuery } from '#core/api/paging';
-import type { KeyHolder } from '#sdk/credentials';
+import type { KeyHolder } from '#sdk/identity/credentials';
 import { Keys } from '#sdk/identity/keys';
 import { IdParam, NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';

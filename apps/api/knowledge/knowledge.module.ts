@@ -4,7 +4,7 @@ import { CollectionShape, DocumentShape, DocumentWithText, FoundPassages, NewDoc
 import { pageOf, PageQuery, SearchQuery } from '#core/api/paging';
 import { Deleted } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
-import { type CollectionSummary, type DocumentSummary, KnowledgeService } from '#sdk/knowledge';
+import { type CollectionSummary, type DocumentSummary, KnowledgeService } from '#sdk/context/knowledge';
 import { Store } from '#sdk/service-parts';
 import { IdParam, NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';

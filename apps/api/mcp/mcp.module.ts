@@ -5,8 +5,8 @@ import { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { assertOwnSite } from '#protocols/mcp/origins';
 import type { Principal } from '#runtime/access';
-import { Catalog } from '#sdk/catalog';
-import type { McpEndpoint } from '#sdk/mcp-server';
+import { Catalog } from '#sdk/agents/catalog';
+import type { McpEndpoint } from '#sdk/mcp-server/endpoint';
 import { Bus, Pauses, Runner, Runs, Sessions, Store } from '#sdk/service-parts';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
@@ -47,7 +47,7 @@ class McpController {
     const services = { sessions, runner, runs, pauses, store, catalog, cipher, bus };
     const keepAliveMs = config.runtime.heartbeat_seconds * 1000;
     this.#load = async () =>
-      new (await import('#sdk/mcp-server')).McpEndpoint({
+      new (await import('#sdk/mcp-server/endpoint')).McpEndpoint({
         ...services,
         keepAliveMs,
         explain: (error) => errors.of(error).body,

@@ -11,7 +11,7 @@ import {
 import { pageOf } from '#core/api/paging';
 import { Deleted, NoFields } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
-import { type MemoryEntry, MemoryService } from '#sdk/memory';
+import { type MemoryEntry, MemoryService } from '#sdk/context/memory';
 import type { z } from 'zod';
 import { IdParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';

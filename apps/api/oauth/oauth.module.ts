@@ -1,8 +1,8 @@
 import { Controller, Get, Header, Module, Query } from '@nestjs/common';
 import { EgressPools } from '#platform/egress';
 import { Store } from '#sdk/service-parts';
-import { SignIns } from '#sdk/sign-ins';
-import { Tenants } from '#sdk/tenants';
+import { SignIns } from '#sdk/tools/sign-ins';
+import { Tenants } from '#sdk/tenants/tenants';
 import { z } from 'zod';
 import { API, Route } from '../http/route.ts';
 

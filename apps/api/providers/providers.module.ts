@@ -3,9 +3,9 @@ import { notFound, type Page, ProviderDefinition } from '#core';
 import { pageOf, PageQuery } from '#core/api/paging';
 import { NamedProvider } from '#core/api/providers';
 import type { Principal } from '#runtime/access';
-import { Catalog } from '#sdk/catalog';
+import { Catalog } from '#sdk/agents/catalog';
 import { Store } from '#sdk/service-parts';
-import { sealProvider } from '#sdk/tenant-providers';
+import { sealProvider } from '#sdk/models/tenant-providers';
 import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
 

@@ -3,7 +3,7 @@ import { HttpAdapterHost } from '@nestjs/core';
 import { Id, KeelsonError, parseWith } from '#core';
 import type { Config } from '#platform/config/config';
 import { type Logger, moduleLogger } from '#platform/logger';
-import { Credentials } from '#sdk/credentials';
+import { Credentials } from '#sdk/identity/credentials';
 import { CredentialWatch } from '#sdk/identity/credential-watch';
 import type { TenantIdentity } from '#sdk/identity/identity';
 import { PageOrigins } from '#sdk/identity/page-origins';

@@ -2,7 +2,7 @@ import { Body, Controller, Delete, Get, Headers, Module, Post, Put, Query } from
 import { Id, type Page, parseWith } from '#core';
 import { Firing, NewSchedule, Schedule, type ScheduleSpec } from '#core/api/schedules';
 import type { Principal } from '#runtime/access';
-import { Schedules } from '#sdk/schedules/schedules';
+import { Schedules } from '#sdk/automation/schedules';
 import { z } from 'zod';
 import { pageOf, PageQuery } from '#core/api/paging';
 import { NameParam } from '../http/parameters.ts';

@@ -2,7 +2,7 @@ import { Body, Controller, Delete, Get, Module, Put, Query } from '@nestjs/commo
 import { notFound, type Page, type SecretRef } from '#core';
 import { NewSecret, SavedSecret, SecretOwner, SecretSummary } from '#core/api/secrets';
 import type { Principal } from '#runtime/access';
-import { Catalog } from '#sdk/catalog';
+import { Catalog } from '#sdk/agents/catalog';
 import { Store } from '#sdk/service-parts';
 import type { z } from 'zod';
 import { pageOf, PageQuery } from '#core/api/paging';

@@ -2,8 +2,8 @@ import { Body, Controller, Get, Patch } from '@nestjs/common';
 import { TenantSettings } from '#core';
 import { SettingsChanges } from '#core/api/tenants';
 import type { Principal } from '#runtime/access';
-import type { KeyHolder } from '#sdk/credentials';
-import { Tenants } from '#sdk/tenants';
+import type { KeyHolder } from '#sdk/identity/credentials';
+import { Tenants } from '#sdk/tenants/tenants';
 import { assertScope } from '../auth/permissions.ts';
 import { API, Caller, Route } from '../http/route.ts';
 

@@ -1,9 +1,9 @@
 import { Body, Controller, Get, Module, Patch, Post, Query } from '@nestjs/common';
 import type { Page } from '#core';
 import { CreatedTenant, NewTenant, TenantChanges, TenantRecord } from '#core/api/tenants';
-import { Catalog } from '#sdk/catalog';
+import { Catalog } from '#sdk/agents/catalog';
 import { Runtime } from '#sdk/service-parts';
-import { Tenants } from '#sdk/tenants';
+import { Tenants } from '#sdk/tenants/tenants';
 import { pageOf, PageQuery } from '#core/api/paging';
 import { NameParam } from '../http/parameters.ts';
 import { API, Route } from '../http/route.ts';

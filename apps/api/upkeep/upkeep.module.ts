@@ -1,7 +1,7 @@
 import { Controller, Delete, Get, Module, Query, Res } from '@nestjs/common';
 import { ErasureQuery, ErasureStatus, EXPORT_MEDIA_TYPE } from '#core/api/upkeep';
 import type { Principal } from '#runtime/access';
-import type { KeyHolder } from '#sdk/credentials';
+import type { KeyHolder } from '#sdk/identity/credentials';
 import { Exports } from '#sdk/upkeep/exports';
 import { Upkeep } from '#sdk/upkeep/upkeep';
 import type { FastifyReply } from 'fastify';

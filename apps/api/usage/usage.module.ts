@@ -1,7 +1,7 @@
 import { Controller, Get, Module, Query } from '@nestjs/common';
 import { UsageQuery, UsageReport } from '#core/api/usage';
 import type { Principal } from '#runtime/access';
-import { UsageReports } from '#sdk/usage-reports';
+import { UsageReports } from '#sdk/tenants/usage-reports';
 import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
 

@@ -4,7 +4,7 @@ import type { StoredMessage } from '#protocols/use-chat/messages';
 import { ChatRequest } from '#protocols/use-chat/request';
 import type { Principal } from '#runtime/access';
 import { Runtime, Store } from '#sdk/service-parts';
-import { type ChatReply, Chats } from '#sdk/use-chat';
+import { type ChatReply, Chats } from '#sdk/use-chat/chats';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { dataFrame, EventSender } from '../http/event-sender.ts';

@@ -10,7 +10,7 @@ import {
   type WebhookSpec,
 } from '#core/api/webhooks';
 import type { Principal } from '#runtime/access';
-import { Webhooks } from '#sdk/webhooks/webhooks';
+import { Webhooks } from '#sdk/automation/webhooks';
 import type { z } from 'zod';
 import { pageOf, PageQuery } from '#core/api/paging';
 import { IdParam, NameParam } from '../http/parameters.ts';

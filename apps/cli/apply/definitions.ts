@@ -1,7 +1,7 @@
 import { globSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { KeelsonError } from '#core';
-import { referencesOf } from '#sdk/definition-walk';
+import { referencesOf } from '#sdk/agents/definition-walk';
 import { readDefinitionFile, type Source } from './definition-file.ts';
 
 /** A folder stands for the YAML and JSON files below it, but for hidden ones. */

@@ -1,5 +1,5 @@
 import { KeelsonError } from '#core';
-import type { AccountId, Amount, Balance, Claim } from '#store/ledger';
+import type { AccountId, Amount, Balance, Claim } from '#store/tenants/ledger';
 
 const MEASURES = ['tokens', 'cost'] as const;
 type Measure = (typeof MEASURES)[number];

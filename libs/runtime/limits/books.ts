@@ -1,5 +1,5 @@
 import type { Usage } from '#core';
-import type { AccountId, Charge, Claim, Ledger, Report } from '#store/ledger';
+import type { AccountId, Charge, Claim, Ledger, Report } from '#store/tenants/ledger';
 import { Account } from './account.ts';
 
 /** An account that nobody has used for this long gives its allowance back. */

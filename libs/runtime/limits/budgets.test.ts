@@ -2,7 +2,7 @@ import { afterAll, expect, test } from '@jest/globals';
 import { KeelsonError } from '#core';
 import { createLogger } from '#platform/logger';
 import { Database } from '#store/database';
-import { Ledger } from '#store/ledger';
+import { Ledger } from '#store/tenants/ledger';
 import { createDatabase } from '../../../test/support/services.ts';
 import { Budgets } from './budgets.ts';
 

@@ -1,7 +1,7 @@
 import { type Budget, Id, KeelsonError, type PlannedCall, type Settle, type Usage } from '#core';
 import type { TenantRecord } from '#core/api/tenants';
 import type { Logger } from '#platform/logger';
-import type { Amount, Ledger } from '#store/ledger';
+import type { Amount, Ledger } from '#store/tenants/ledger';
 import { logTrouble, Ticker } from '../ticker.ts';
 import { type Account, add, nothing } from './account.ts';
 import { Books } from './books.ts';

@@ -7,8 +7,8 @@ import type { Runner } from '#runtime/runner';
 import type { Runs } from '#runtime/runs';
 import type { Sessions } from '#runtime/sessions';
 import type { Store } from '#store/store';
-import type { Catalog } from '../catalog.ts';
-import type { Tenants } from '../tenants.ts';
+import type { Catalog } from '../agents/catalog.ts';
+import type { Tenants } from '../tenants/tenants.ts';
 
 export interface A2aServices {
   catalog: Catalog;

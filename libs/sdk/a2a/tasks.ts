@@ -4,9 +4,9 @@ import { Id, parseWith, type RunStatus } from '#core';
 import { type FileParts, part } from '#protocols/a2a/parts';
 import { STATES, TaskView } from '#protocols/a2a/task-view';
 import { actingUser, owns } from '#runtime/access';
-import type { ListedRun } from '#store/run-list';
+import type { ListedRun } from '#store/sessions/run-list';
 import type { Session } from '#store/session';
-import type { FoundRun } from '#store/sessions';
+import type { FoundRun } from '#store/sessions/sessions';
 import { z } from 'zod';
 import type { A2aServices, Visit } from './services.ts';
 

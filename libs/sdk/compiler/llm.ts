@@ -14,8 +14,8 @@ import {
 import type { AgentTool, CompactionPolicy, CompactionStep, LlmNode } from '#engine/agent-node';
 import { dropFailedCalls, dropReasoning } from '#engine/compaction/mutators';
 import { outputFormat } from '#models/output-format';
-import type { AgentContext } from '../context-assembly.ts';
-import { recallFor } from '../memory.ts';
+import type { AgentContext } from '../context/assembly.ts';
+import { recallFor } from '../context/memory.ts';
 import { withEntry } from './origin.ts';
 import { inField, type Position, type Tree } from './position.ts';
 

@@ -5,9 +5,9 @@ import type { Config } from '#platform/config/config';
 import type { TenantServices } from '#tools/environment';
 import { faultWithin } from '#tools/entry-fault';
 import type { Receivers } from '#store/outbox';
-import type { ContextAssembly } from '../context-assembly.ts';
-import type { ModelAssembly } from '../model-assembly.ts';
-import type { ToolAssembly } from '../tool-assembly.ts';
+import type { ContextAssembly } from '../context/assembly.ts';
+import type { ModelAssembly } from '../models/assembly.ts';
+import type { ToolAssembly } from '../tools/assembly.ts';
 import type { ActingTenant } from './origin.ts';
 
 /** What the operator's extensions offer, by name. */

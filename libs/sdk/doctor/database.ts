@@ -8,8 +8,8 @@ import type { Config } from '#platform/config/config';
 import { shortPathTo } from '#platform/socket-folder';
 import { findBinaries, OLDEST_MAJOR, serverAccount } from '#store/embedded/binaries';
 import { embeddedUrl } from '#store/embedded/postgres';
-import { assertCanListen, assertMigrated, withClient } from '#store/migrate';
-import { isPooled } from '#store/pooler';
+import { assertCanListen, assertMigrated, withClient } from '#store/postgres/migrate';
+import { isPooled } from '#store/postgres/pooler';
 import { failed, ok, type Verdict, warning } from './finding.ts';
 
 interface Facts {

@@ -6,7 +6,7 @@ import { baseUrlOf, PRESETS } from '#models/presets';
 import type { Fetch } from '#models/target';
 import type { Config } from '#platform/config/config';
 import type { Extension } from '../extensions.ts';
-import { ModelAssembly } from '../model-assembly.ts';
+import { ModelAssembly } from '../models/assembly.ts';
 import { CHECK_TIMEOUT_MS, failed, ok, type Verdict, warning } from './finding.ts';
 
 /** Those that do not take a bearer. */

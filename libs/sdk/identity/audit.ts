@@ -1,7 +1,7 @@
 import type { Page } from '#core';
 import type { AuditEntry, AuditQuery } from '#core/api/audit';
 import { answererOf } from '#runtime/access';
-import { type Act, AuditLog } from '#store/audit';
+import { type Act, AuditLog } from '#store/identity/audit';
 import type { Database } from '#store/database';
 import type { Identity } from './identity.ts';
 

@@ -1,5 +1,5 @@
 import type { Logger } from '#platform/logger';
-import type { CredentialDirectory } from '#store/credential-directory';
+import type { CredentialDirectory } from '#store/identity/credential-directory';
 import { basisOf, inForce, nameOfBasis, perhapsErased, type TenantIdentity } from './identity.ts';
 
 const CHECK_MS = 750;

@@ -1,7 +1,7 @@
 import { KeelsonError, type OidcSettings, unixTime } from '#core';
 import type { Scope } from '#core/api/keys';
 import type { Principal } from '#runtime/access';
-import type { Basis, Standing, User } from '#store/credential-directory';
+import type { Basis, Standing, User } from '#store/identity/credential-directory';
 import { hash } from 'node:crypto';
 
 /** What a credential says by itself. A token has the id of the key that issued it, or else the provider that did. */

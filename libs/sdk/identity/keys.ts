@@ -1,12 +1,12 @@
 import { KeelsonError, notFound, type Page, unixTime } from '#core';
 import { type ApiKey, type IssuedKey, type KeyRotation, type NewKey, SCOPES, type SignedIn } from '#core/api/keys';
-import { AuditLog } from '#store/audit';
-import type { CredentialDirectory } from '#store/credential-directory';
+import { AuditLog } from '#store/identity/audit';
+import type { CredentialDirectory } from '#store/identity/credential-directory';
 import type { Database } from '#store/database';
-import { KeyStore, type KeyTerms } from '#store/keys';
+import { KeyStore, type KeyTerms } from '#store/identity/api-keys';
 import type { PageRequest } from '#store/paging';
-import type { Credentials } from '../credentials.ts';
-import { DEFAULT_TENANT, type Tenants } from '../tenants.ts';
+import type { Credentials } from './credentials.ts';
+import { DEFAULT_TENANT, type Tenants } from '../tenants/tenants.ts';
 import { invalidCredential } from './identity.ts';
 import { hashOfKey, newKey, randomSecret } from './key-material.ts';
 

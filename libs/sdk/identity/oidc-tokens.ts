@@ -3,7 +3,7 @@ import type { EgressPools } from '#platform/egress';
 import type { Logger } from '#platform/logger';
 import { errors, jwtVerify } from 'jose';
 import { LRUCache } from 'lru-cache';
-import type { Tenants } from '../tenants.ts';
+import type { Tenants } from '../tenants/tenants.ts';
 import { type Claim, expiredToken, invalidCredential, nameOfProvider } from './identity.ts';
 import { ProviderKeys } from './provider-keys.ts';
 

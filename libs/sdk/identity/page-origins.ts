@@ -1,6 +1,6 @@
-import type { CredentialDirectory } from '#store/credential-directory';
+import type { CredentialDirectory } from '#store/identity/credential-directory';
 import { FreshCache } from '../fresh-cache.ts';
-import type { Tenants } from '../tenants.ts';
+import type { Tenants } from '../tenants/tenants.ts';
 
 /** Which pages may call the API from a browser. */
 export class PageOrigins {

@@ -18,11 +18,11 @@ import type { CompiledAgent } from '#runtime/catalog';
 import type { TenantServices } from '#tools/environment';
 import { Compilation } from '../compiler/compilation.ts';
 import type { CompilerParts } from '../compiler/position.ts';
-import { ContextAssembly } from '../context-assembly.ts';
+import { ContextAssembly } from '../context/assembly.ts';
 import { type Extension, loadExtensions, operatorCodeOf } from '../extensions.ts';
 import { FreshCache } from '../fresh-cache.ts';
-import { ModelAssembly, type TenantServices as ModelServices } from '../model-assembly.ts';
-import { ToolAssembly } from '../tool-assembly.ts';
+import { ModelAssembly, type TenantServices as ModelServices } from '../models/assembly.ts';
+import { ToolAssembly } from '../tools/assembly.ts';
 import type { Agent } from './parts.ts';
 import { LIBRARY_TENANT, openStorage, type Storage, type StorageChoice } from './storage.ts';
 

@@ -1,7 +1,7 @@
 import { describe, expect, jest, test } from '@jest/globals';
 import { z } from 'zod';
 import { type AgentContext, type CodeAgent, KeelsonError } from '#core';
-import { SqliteJournal } from '#store/sqlite-journal';
+import { SqliteJournal } from '#store/library/sqlite-journal';
 import { runnerOf, sqliteStorage, textsOf } from '../../../test/support/library.ts';
 import {
   completed,

@@ -1,10 +1,10 @@
 import { type Artifacts, type Journal, KeelsonError, type Memory, type SessionInfo, type StoredEvent } from '#core';
 import { MemoryJournal } from '#engine/local/memory-journal';
 import type { Config } from '#platform/config/config';
-import { SqliteJournal } from '#store/sqlite-journal';
-import { SqliteArtifacts } from '#store/sqlite-journal-artifacts';
-import { IN_MEMORY, Sqlite } from '#store/sqlite-journal-file';
-import { SqliteMemory } from '#store/sqlite-journal-memory';
+import { SqliteJournal } from '#store/library/sqlite-journal';
+import { SqliteArtifacts } from '#store/library/sqlite-artifacts';
+import { IN_MEMORY, Sqlite } from '#store/library/sqlite';
+import { SqliteMemory } from '#store/library/sqlite-memory';
 
 /** Where sessions, artifacts and long-term memory are kept. */
 export type StorageChoice = 'memory' | { sqlite: string } | { postgres: string };
@@ -39,7 +39,7 @@ export async function openStorage(choice: StorageChoice, config: Config): Promis
 }
 
 async function openPostgres(url: string, config: Config): Promise<Storage> {
-  const { openJournalDatabase, PostgresJournal } = await import('#store/postgres-journal');
+  const { openJournalDatabase, PostgresJournal } = await import('#store/library/postgres-journal');
   const { ArtifactStore } = await import('#store/artifacts/artifact-store');
   const { Memories } = await import('#store/memories');
   const db = await openJournalDatabase(url, config.database.pool_size);

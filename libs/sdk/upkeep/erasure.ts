@@ -4,7 +4,7 @@ import { recordName } from '#tools/mcp/records';
 import { removeTree } from '#tools/workspace/lifecycle';
 import { glob } from 'node:fs/promises';
 import { join } from 'node:path';
-import { pluginDataOwner } from '../plugin-data.ts';
+import { pluginDataOwner } from '../context/plugin-data.ts';
 import { clearRemains, dismiss } from './clearing.ts';
 import type { UpkeepParts } from './parts.ts';
 

@@ -5,7 +5,7 @@ import type { Runtime } from '#runtime/runtime';
 import type { TaskQueue } from '#runtime/tasks/task-queue';
 import type { Database } from '#store/database';
 import type { Store } from '#store/store';
-import type { Tenants } from '../tenants.ts';
+import type { Tenants } from '../tenants/tenants.ts';
 
 export interface UpkeepParts {
   config: Config;

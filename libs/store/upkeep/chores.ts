@@ -1,5 +1,5 @@
 import { KeelsonError, unixTime } from '#core';
-import { digestOf } from '../credential-directory.ts';
+import { digestOf } from '../identity/credential-directory.ts';
 import type { Database, Queryable } from '../database.ts';
 import { DUE_RETENTION } from './retention.ts';
 
