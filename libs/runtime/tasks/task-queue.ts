@@ -1,4 +1,5 @@
 import type { Logger } from '#platform/logger';
+import { connectionOptions } from '#store/database';
 import type { BackendFactory, Queue, QueueOptions } from 'bullmq';
 
 /** A job only says that a task is due. The task itself is a row. */
@@ -16,6 +17,14 @@ export interface OpenWorker {
 
 export const TASK_QUEUE = 'tasks';
 
+const ANSWER_MS = 10_000;
+
+/**
+ * BullMQ names its schema in the connection's `options`, which `pg` drops if the URL has some of its own. And since a
+ * job that is lost is offered again, no commit of the queue's need wait for the disk.
+ */
+const SESSION = 'SET search_path = bullmq; SET synchronous_commit = off';
+
 /** BullMQ, on Redis or on Postgres. */
 export class TaskQueue {
   private producer: Promise<Queue<TaskJob>> | undefined;
@@ -29,16 +38,11 @@ export class TaskQueue {
   async add(tenant: string, tasks: readonly { id: string; attempts: number }[]): Promise<void> {
     const producer = (this.producer ??= this.openProducer());
     try {
-      // The id makes a second offer of a waiting task a no-op.
-      await (
-        await producer
-      ).addBulk(
-        tasks.map(({ id, attempts }) => ({
-          name: this.name,
-          data: { tenant, id },
-          opts: { jobId: jobIdOf({ id, attempts }) },
-        })),
+      // Not `addBulk`, which on Postgres creates and drops two tables for each call. The id makes a second offer a no-op.
+      const adding = producer.then((queue) =>
+        Promise.all(tasks.map((task) => queue.add(this.name, { tenant, id: task.id }, { jobId: jobIdOf(task) }))),
       );
+      await inTime(adding);
     } catch (err) {
       // BullMQ remembers a connection that failed to open. The offers lapse, and are made again.
       this.logger.warn({ err }, 'the queue did not take a job');
@@ -49,8 +53,8 @@ export class TaskQueue {
   /** For tasks whose rows are gone. A job that stays finds no row, and is dropped by the worker that takes it. */
   async withdraw(tasks: readonly { id: string; attempts: number }[]): Promise<void> {
     try {
-      const queue = await (this.producer ??= this.openProducer());
-      for (const task of tasks) await queue.remove(jobIdOf(task));
+      const queue = await inTime((this.producer ??= this.openProducer()));
+      for (const task of tasks) await inTime(queue.remove(jobIdOf(task)));
     } catch (err) {
       this.logger.debug({ err }, 'the queue did not give back a job');
     }
@@ -105,11 +109,19 @@ export class TaskQueue {
       const connection = { url: location.redisUrl, retryStrategy: (): number => 250, ...redis };
       return [{ connection, prefix: location.prefix }, createRedisBackend as never];
     }
-    const connection = { connectionString: location.databaseUrl, max: 4, connectionTimeoutMillis: 5000 };
+    const onConnect = (client: { query(text: string): Promise<unknown> }): Promise<unknown> => client.query(SESSION);
+    const connection = { ...connectionOptions(location.databaseUrl), max: 4, onConnect };
     return [{ connection: connection as never }, createPostgresBackend as never];
   }
 }
 
 function jobIdOf({ id, attempts }: { id: string; attempts: number }): string {
   return `${id}-${attempts}`;
+}
+
+/** BullMQ waits without end for a Redis that it has never reached, and never settles a call on a queue that is closing. */
+function inTime<Result>(work: Promise<Result>): Promise<Result> {
+  const late = Promise.withResolvers<never>();
+  const timer = setTimeout(() => late.reject(new Error('The queue did not answer in time.')), ANSWER_MS).unref();
+  return Promise.race([work, late.promise]).finally(() => clearTimeout(timer));
 }
