@@ -1,9 +1,11 @@
 import { expect, test } from '@jest/globals';
+import pg from 'pg';
 import { resultsOf, until } from './support/client.ts';
 import { call, calling } from './support/puppets.ts';
+import { query } from './support/services.ts';
 import { startWorld } from './support/world.ts';
 
-const { api, llm, tenant } = await startWorld();
+const { api, llm, tool, tenant, databaseUrl } = await startWorld();
 
 const textsOf = (entries) => entries.map(({ content }) => content.parts[0].text);
 const listed = async (client, query = '') => textsOf((await client.ok('GET', `/memory/entries?${query}`)).items);
@@ -92,7 +94,7 @@ test("indexed runs are recalled in the user's other sessions, and each prompt on
   const appName = await api.agent(agent);
   const first = await open(appName, 'hal');
   await api.run(first, 'My parrot is called Kiwi');
-  await until(async () => (await listed(api, 'userId=hal')).length === 2);
+  expect(await listed(api, 'userId=hal')).toHaveLength(2);
   await api.run(first, 'The parrot talks');
   expect(agent.prompts[1].said).toEqual(['My parrot is called Kiwi', 'The parrot talks']);
 
@@ -103,4 +105,29 @@ test("indexed runs are recalled in the user's other sessions, and each prompt on
   expect(asked.system).toBe('Help.');
   expect(asked.said.join('\n')).toContain('user: "My parrot is called Kiwi"');
   expect(thanked.messages.slice(0, asked.messages.length)).toEqual(asked.messages);
+});
+
+test('a run whose process is lost before it is indexed is indexed by the next', async () => {
+  const session = await open(await api.agent(llm(() => 'Noted.', { memory: { index: true } })), 'ida');
+  const blocker = new pg.Client(databaseUrl);
+  await blocker.connect();
+  await blocker.query('BEGIN; LOCK memories');
+  const { runId, done } = await api.sse(session, 'I keep bees');
+  const waiting = `FROM pg_locks WHERE NOT granted AND pg_blocking_pids(pid) @> ARRAY[${blocker.processID}]`;
+  await until(async () => (await query(databaseUrl, `SELECT ${waiting}`)).length);
+  // As a crash leaves it: the entries are not stored, and the lease has run out.
+  const lose = `UPDATE session_heads SET token = 'dead.1', wake_at = now() WHERE run_id = $1 RETURNING seq`;
+  expect(await query(databaseUrl, lose, [runId])).toHaveLength(1);
+  await query(databaseUrl, `SELECT pg_terminate_backend(pid) ${waiting}`);
+  await blocker.end();
+  expect((await done).at(-1).status).toBe('completed');
+  expect(await listed(api, 'userId=ida')).toEqual(['Noted.', 'I keep bees']);
+});
+
+test('a run that is cancelled while it waits is indexed', async () => {
+  const agent = llm(calling(call('pay')), { tools: [tool('pay', { needsApproval: true })], memory: { index: true } });
+  const { invocationId } = await api.run(await open(await api.agent(agent), 'jo'), 'Pay the rent');
+  await api.ok('POST', `/runs/${invocationId}/cancel`);
+  await until(async () => (await api.ok('GET', `/runs/${invocationId}`)).status === 'cancelled');
+  expect(await listed(api, 'userId=jo')).toEqual(['Pay the rent']);
 });

@@ -21,7 +21,20 @@ const report = defineTool({
     return { pid: process.pid, user: context.auth.userId };
   },
 });
-export default { tools: [report] };`;
+const recite = defineTool({
+  name: 'recite',
+  description: 'Reads the state.',
+  input: z.object({}),
+  execution: 'worker',
+  execute: (_args, { state }) => [state.get('item'), state.get('items').length],
+});
+const runsSoFar = defineTool({
+  name: 'runs_so_far',
+  description: 'Reads the history.',
+  input: z.object({}),
+  execute: async (_args, context) => (await context.history()).filter(({ type }) => type === 'run.started').length,
+});
+export default { tools: [report, recite, runsSoFar] };`;
 
 const options = {
   config: 'extensions = ["./tools.ts"]\n[runtime]\nworker_concurrency = 4\n[limits]\ntasks_per_tenant = 3',
@@ -34,6 +47,9 @@ const setUps = await Promise.all(
     return { ...world, backend: url ? 'Redis' : 'Postgres', worker: await world.replica({ args: ['worker'] }) };
   }),
 );
+
+const holderOf = async (databaseUrl, runId) =>
+  (await query(databaseUrl, 'SELECT token FROM session_heads WHERE run_id = $1', [runId]))[0].token;
 
 describe.each(setUps)('a separate worker on $backend', ({ api, llm, tool, tenant, worker, databaseUrl }) => {
   const tasksOf = async (session: string) => (await api.ok('GET', `/sessions/${session}/tasks`)).items;
@@ -55,9 +71,7 @@ describe.each(setUps)('a separate worker on $backend', ({ api, llm, tool, tenant
     await until(async () => (await tasksOf(session))[0].progress);
     expect(await tasksOf(session)).toMatchObject([{ status: 'running', background: false, progress: { done: 1 } }]);
     expect((await api.ok('GET', `/runs/${stream.runId}`)).status).toBe('running');
-    expect(await query(databaseUrl, 'SELECT token FROM session_heads WHERE run_id = $1', [stream.runId])).toEqual([
-      { token: null },
-    ]);
+    await until(async () => (await holderOf(databaseUrl, stream.runId)) === null);
     release.open();
     const events = await stream.done;
     expect(events.filter((event) => event.type === 'tool.progress').map((event) => event.progress)).toEqual([
@@ -190,5 +204,104 @@ describe('tasks', () => {
     const { session, job } = await withJob({ execution: 'worker', timeoutMs: 300 });
     expect(resultsOf((await api.run(session)).events)).toMatchObject([{ errorCode: 'timeout' }]);
     await until(() => job.calls[0].isCut);
+  });
+});
+
+describe('a map of worker calls', () => {
+  const { api, tool, databaseUrl, replica } = setUps[0];
+  const numbers = (length) => Array.from({ length }, (_, i) => i);
+  const mapOf = (job, items, fields = {}) =>
+    api.session(
+      { type: 'map', over: 'state.items', agent: { type: 'tool', tool: job }, ...fields },
+      { state: { items } },
+    );
+  /** Large enough to wait in place for a minute. No test lets it get far. */
+  const largeMapOf = (job, fields = {}) => mapOf(job, numbers(6000), { concurrency: 1, ...fields });
+
+  test('stores its list with one task, and each call sees it beside its own item', async () => {
+    const items = numbers(8).map((i) => `${i}`.repeat(200));
+    const session = await mapOf('recite', items);
+    expect((await api.run(session)).output).toEqual(items.map((item) => [item, 8]));
+    const text = `SELECT FROM tasks JOIN sessions s ON s.key = session_key WHERE s.id = $1 AND spec LIKE '%"items"%'`;
+    expect(await query(databaseUrl, text, [session])).toHaveLength(1);
+  });
+
+  test('is not claimed and walked again for each result, and can be cancelled while it waits', async () => {
+    const steps = numbers(4).map(() => gate());
+    const job = tool('job', { execution: 'worker' }, () => steps[job.calls.length - 1]);
+    const { runId, done } = await api.sse(await largeMapOf(job));
+    const holders = new Set();
+    for (const [i, step] of steps.entries()) {
+      await until(() => job.calls[i]);
+      holders.add(await holderOf(databaseUrl, runId));
+      if (i < 3) step.open();
+    }
+    expect([...holders]).toEqual([expect.any(String)]);
+    await api.ok('POST', `/runs/${runId}/cancel`);
+    expect((await done).at(-1).status).toBe('cancelled');
+    await until(() => job.calls[3].isCut);
+  });
+
+  test.concurrent('times out while it waits, and stops its call', async () => {
+    const session = await largeMapOf(
+      tool('job', { execution: 'worker' }, () => gate()),
+      { timeoutMs: 1500 },
+    );
+    expect(await api.run(session)).toMatchObject({ status: 'failed', error: { code: 'timeout' } });
+    expect((await api.ok('GET', `/sessions/${session}/tasks`)).items).toMatchObject([{ status: 'cancelled' }]);
+  });
+
+  test.concurrent('is handed over by a process that stops while it waits', async () => {
+    const release = gate();
+    const job = tool('job', { execution: 'worker' }, () => (job.calls.length === 1 ? release : gate()));
+    const stopping = await replica();
+    const { runId } = await api.on(stopping).sse(await largeMapOf(job));
+    await until(() => job.calls.length);
+    await stopping.stop();
+    release.open();
+    await until(() => job.calls[1]);
+    await api.ok('POST', `/runs/${runId}/cancel`);
+    const events = await (await api.stream('GET', `/runs/${runId}/events`)).done;
+    expect(typesOf(events)).not.toContain('retry');
+    expect(job.calls).toHaveLength(2);
+  });
+});
+
+describe('a session whose agent reads no earlier run', () => {
+  const { api, llm, databaseUrl } = setUps[0];
+  const floorOf = async (id) =>
+    (
+      await query(databaseUrl, 'SELECT floor FROM session_heads JOIN sessions ON key = session_key WHERE id = $1', [id])
+    )[0].floor;
+
+  async function threeTurns(definition) {
+    const appName = await api.agent(definition);
+    const { sessionId: session } = await api.ok('POST', '/sessions', { appName, userId: 'ann', state: { items: [1] } });
+    const outputs = [];
+    for (const message of ['one', 'two', 'three']) outputs.push((await api.run(session, message)).output);
+    return { appName, session, outputs };
+  }
+
+  test.concurrent('is read from its last run on, until a version of the agent needs the rest', async () => {
+    const { appName, session } = await threeTurns({ type: 'map', over: 'state.items', agent: llm(() => 'item') });
+    expect(await floorOf(session)).toBe(((await api.events(session)).length * 2) / 3);
+    const talker = llm(() => 'Hello.');
+    await api.agent(talker, appName);
+    for (const message of ['four', 'five']) await api.run(session, message);
+    expect(talker.prompts[1].said.filter((text) => !text.includes('For context'))).toEqual([
+      'one',
+      'two',
+      'three',
+      'four',
+      'five',
+    ]);
+    expect(talker.prompts[1].messages.slice(0, talker.prompts[0].messages.length)).toEqual(talker.prompts[0].messages);
+    expect(await floorOf(session)).toBe(0);
+  });
+
+  test.concurrent('still shows all its history to a tool that asks', async () => {
+    const { session, outputs } = await threeTurns({ type: 'tool', tool: 'runs_so_far' });
+    expect(outputs).toEqual([1, 2, 3]);
+    expect(await floorOf(session)).toBeGreaterThan(0);
   });
 });

@@ -11,6 +11,8 @@ export async function* runCode(node: CodeNode, outer: Execution, runChild: RunCh
   const record = run.executionAt(place);
   if (record.lastMessage?.turnComplete) return { answer: record.lastMessage.seq };
 
+  // The function reads the history without waiting.
+  await outer.host.recallPast?.();
   const pass = new CodePass(node, outer, runChild);
   let ending: (AgentReply & { failure?: KeelsonError }) | undefined;
   const wake = (): void => pass.lanes.wake();

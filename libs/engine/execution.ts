@@ -1,14 +1,16 @@
-import type {
-  ArgumentsDelta,
-  Content,
-  Delta,
-  Draft,
-  Ending,
-  JsonObject,
-  Place,
-  Progress,
-  SessionInfo,
-  SourceContext,
+import {
+  type ArgumentsDelta,
+  type Content,
+  type Delta,
+  type Draft,
+  type Ending,
+  type JsonObject,
+  type Place,
+  type Progress,
+  type SessionInfo,
+  type SourceContext,
+  type StoredEvent,
+  withoutRewound,
 } from '#core';
 import type { RunRecord } from './run-record.ts';
 import type { SessionLog } from './session-log.ts';
@@ -39,6 +41,8 @@ export interface Host {
   readonly wakeups: Wakeups;
   /** Resolves when all that is in the log is stored. */
   committed(): Promise<void>;
+  /** For a host whose log may begin after its floor: reads what is missing. */
+  recallPast?(): Promise<void>;
   hasSteering(): boolean;
   /** Adds steering messages and notifications to the log. */
   deliverMessages(): void;
@@ -66,6 +70,12 @@ export interface Execution {
   request?: Content;
 }
 
+/** What a tool may see of the session. */
+export async function historyOf(host: Host): Promise<readonly StoredEvent[]> {
+  await host.recallPast?.();
+  return withoutRewound(host.log.events);
+}
+
 export function within<Result>({ host, place }: Execution, work: () => Result, call?: string): Result {
   return host.within ? host.within({ scope: place.scope, call }, work) : work();
 }
@@ -82,5 +92,5 @@ export function requestOf({ request, run }: Execution): Content {
 }
 
 export function sourceContextOf({ host, run, signal }: Execution): SourceContext {
-  return { session: host.session, auth: run.started.auth, signal };
+  return { session: host.session, auth: run.started.auth, signal, artifactsAt: host.log.artifactsAt };
 }

@@ -130,6 +130,13 @@ export class RunRecord {
     return this.stateIn(base, scopesOf(place));
   }
 
+  /** What the branches around a place have changed in the state, outermost first. */
+  changesAt(place: Place): JsonObject[] {
+    return scopesOf(place)
+      .map((scope) => this.lanes.get(scope))
+      .filter((changes) => changes !== undefined);
+  }
+
   /** The execution in `scope` and the unfinished ones below it, each before its children. */
   unfinishedIn(scope: string): ExecutionRecord[] {
     const found = [this.executions.get(scope)!];

@@ -6,15 +6,18 @@ export class SessionLog {
   run: RunRecord | undefined;
   /** No prompt needs the events up to here. */
   floor: number;
+  /** No later event has saved an artifact. */
+  artifactsAt: number;
 
   /** `state` is as stored: it lacks `temp:` keys and what parallel branches have not merged, which the events restore. */
   constructor(
     readonly events: StoredEvent[],
     public state: JsonObject,
     /** The `seq` before the first of `events`. */
-    readonly from = 0,
+    public from = 0,
   ) {
-    this.floor = events.findLast((event) => event.type === 'compaction')?.floor ?? 0;
+    this.floor = floorOf(events);
+    this.artifactsAt = events.findLast(savesArtifact)?.seq ?? from;
     const start = events.findLastIndex((event) => event.type === 'run.started');
     const tail = start < 0 ? [] : events.slice(start);
     if (tail.some((event) => event.type === 'run.finished' && event.runId === tail[0]?.runId)) return;
@@ -33,7 +36,15 @@ export class SessionLog {
   add(event: StoredEvent): void {
     this.events.push(event);
     if (event.type === 'compaction') this.floor = event.floor;
+    if (savesArtifact(event)) this.artifactsAt = event.seq;
     this.apply(event, event.stateDelta);
+  }
+
+  /** `past` ends where the log begins. */
+  prepend(past: readonly StoredEvent[]): void {
+    for (const event of [...past, ...this.events.splice(0)]) this.events.push(event);
+    this.from -= past.length;
+    this.floor = floorOf(this.events);
   }
 
   private apply(event: StoredEvent, delta: JsonObject | undefined): void {
@@ -46,4 +57,12 @@ export class SessionLog {
     if (!this.run && (delta || event.type === 'run.finished'))
       this.state = keysIn(this.state, 'session', 'user', 'app');
   }
+}
+
+function floorOf(events: readonly StoredEvent[]): number {
+  return events.findLast((event) => event.type === 'compaction')?.floor ?? 0;
+}
+
+function savesArtifact(event: StoredEvent): boolean {
+  return 'artifactDelta' in event && event.artifactDelta !== undefined;
 }

@@ -10,14 +10,13 @@ import {
   type Tool,
   unixTime,
   userContent,
-  withoutRewound,
 } from '#core';
 import { type AgentTool, isAgentTool } from './agent-node.ts';
 import { resolveAnswer } from './answer.ts';
 import { failedResult, identityOf, placeholderFor, refusalOf, resultDraft, unknownOutcome } from './call-result.ts';
 import { type RunChild, isFailure } from './child.ts';
 import { clear } from './clearance.ts';
-import { BLOCKED, type Execution, sourceContextOf, stateOf, type Steps, within } from './execution.ts';
+import { BLOCKED, type Execution, historyOf, sourceContextOf, stateOf, type Steps, within } from './execution.ts';
 import { invoke, type Surroundings } from './invocation.ts';
 import { childPlace } from './place.ts';
 import { type CallRecord, openPauseOf } from './run-record.ts';
@@ -35,8 +34,16 @@ export async function* runCall(
   if (result === BLOCKED) return BLOCKED;
   const task = call.started?.task;
   if (task?.mode === 'background') result = placeholderFor(task);
-  if (!result) return BLOCKED;
-  yield resultDraft(call, result);
+  if (result) return yield resultDraft(call, result);
+  return (await hasWorkerAnswered(call, execution)) ? undefined : BLOCKED;
+}
+
+/** The host adds a worker's result to the log. */
+async function hasWorkerAnswered(call: CallRecord, { host, run, signal }: Execution): Promise<boolean> {
+  // A map's items are events to come.
+  if (!call.result) await host.wakeups.awaitResult(call.key, host.log.seq - run.started.seq + run.size.items, signal);
+  signal.throwIfAborted();
+  return call.result !== undefined;
 }
 
 export function idempotencyKeyOf(runId: string, call: string): string {
@@ -101,7 +108,7 @@ async function* dispatch(call: CallRecord, tool: Tool, execution: Execution): St
     state: stateOf(execution),
     ask,
     progress: (progress) => host.report({ type: 'tool.progress', ...identityOf(call), progress }),
-    history: () => Promise.resolve(withoutRewound(host.log.events)),
+    history: () => historyOf(host),
   };
   const result = await within(execution, () => invoke(tool, call.functionCall.args, around), call.key);
   if (!unanswered) return result;

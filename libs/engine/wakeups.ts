@@ -1,6 +1,8 @@
 import { unixTime } from '#core';
 
 const BUSY_MS = 10;
+const PATIENCE_MS_PER_EVENT = 10;
+const MAX_PATIENCE_MS = 60_000;
 
 /** Tells the executions of one session when to go on. */
 export class Wakeups {
@@ -12,10 +14,39 @@ export class Wakeups {
   private breathedAt = 0;
   private pacedMs = 0;
   private rest: Promise<void> | undefined;
+  private readonly awaited = new Map<string, () => void>();
 
-  arrived(): void {
+  /** `isPatient`: calls may wait in place for their workers. */
+  constructor(private isPatient = false) {}
+
+  /** A result that `call` is waiting for concerns nobody else. */
+  arrived(call = ''): void {
+    const resume = this.awaited.get(call);
+    if (resume) return resume();
     this.arrivals++;
     for (const listener of this.listeners) listener();
+  }
+
+  /**
+   * Waits for a worker's result, for a while. A call that blocks costs a new walk of its run, so the larger the run, the
+   * longer the wait: a small one lets go of its session at once, and a large one is not walked again for each result.
+   */
+  async awaitResult(call: string, runEvents: number, signal: AbortSignal): Promise<void> {
+    if (!this.isPatient || signal.aborted) return;
+    const { promise, resolve } = Promise.withResolvers<void>();
+    const resume = (): void => resolve();
+    const timer = setTimeout(resume, Math.min(runEvents * PATIENCE_MS_PER_EVENT, MAX_PATIENCE_MS));
+    signal.addEventListener('abort', resume);
+    this.awaited.set(call, resume);
+    await promise;
+    this.awaited.delete(call);
+    signal.removeEventListener('abort', resume);
+    clearTimeout(timer);
+  }
+
+  stopWaiting(): void {
+    this.isPatient = false;
+    for (const resume of this.awaited.values()) resume();
   }
 
   /** Returns a function that stops listening. */

@@ -16,11 +16,14 @@ export class PostOffice {
       session,
       async (locked) => [await work(locked), locked] as const,
     );
-    if (posts > 0) {
-      if (head.token) this.poke(head.token);
-      else this.wake(session);
-    }
+    if (posts > 0) this.tell(session, head.token);
     return result;
+  }
+
+  /** For what is already in the inbox. `holder` is the session's token as of that commit. */
+  tell(session: Session, holder: string | null): void {
+    if (holder) this.poke(holder);
+    else this.wake(session);
   }
 
   poke(token: string): void {

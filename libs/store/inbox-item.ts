@@ -20,8 +20,10 @@ export interface TaskSpec {
   place: Place;
   call: string;
   functionCall: FunctionCall;
-  /** The state as the call saw it. */
-  state: JsonObject;
+  /** The session's state as the call saw it, or the id of an earlier task that saw the same. */
+  state: JsonObject | string;
+  /** What the branches around the call had changed in it. */
+  changes: JsonObject[];
   /** Of the event that ordered the task. */
   seq: number;
   /** The call's span, if its run is traced. */

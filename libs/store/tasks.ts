@@ -2,7 +2,7 @@ import type { CallResult, Json, JsonObject, Page } from '#core';
 import type { Database, Queryable } from './database.ts';
 import type { TaskSpec } from './inbox-item.ts';
 import { numericCursor, type PageRequest, toPage } from './paging.ts';
-import { type Session, sessionJson } from './session.ts';
+import type { Session } from './session.ts';
 
 export type TaskStatus = 'awaiting_approval' | 'queued' | 'running' | 'completed' | 'failed' | 'cancelled';
 
@@ -17,7 +17,7 @@ export interface Task {
   createdAt: number;
 }
 
-export interface ClaimedTask extends Task {
+export interface ClaimedTask extends Pick<Task, 'id' | 'attempts' | 'spec'> {
   session: Session;
   token: string;
   /** An earlier attempt began and never reported. */
@@ -32,6 +32,14 @@ interface Row extends Pick<Task, 'id' | 'status' | 'background' | 'attempts'> {
   result: string | null;
   created_at: Date;
 }
+
+interface ClaimRow extends Pick<Row, 'spec' | 'edited_args' | 'attempts'>, Pick<ClaimedTask, 'session' | 'wasCut'> {}
+
+const ADMIT = { name: 'tasks_admit', text: 'SELECT * FROM tasks_admit($1, $2, $3) AS admitted (id, attempts)' };
+const CLAIM = {
+  name: 'tasks_claim',
+  text: 'SELECT * FROM tasks_claim($1, $2, $3, $4) AS claimed (spec, edited_args, attempts, "wasCut", session)',
+};
 
 /** Every change of a task is a compare-and-set on its row, so a job that is delivered twice does no harm. */
 export class TaskStore {
@@ -56,46 +64,19 @@ export class TaskStore {
    * The tasks that need a job now: due ones, as far as the tenant's share has room, and those whose offer or lease ran
    * out. The rest of a flood stays in the table, so it cannot stand in front of another tenant's work in the queue.
    */
-  async admit(share: number, leaseSeconds: number): Promise<{ id: string; attempts: number }[]> {
-    const text = `
-      WITH lapsed AS (SELECT id FROM tasks WHERE tenant = $1 AND admitted AND wake_at <= now() FOR UPDATE SKIP LOCKED),
-      due AS (
-        SELECT id FROM tasks WHERE tenant = $1 AND NOT admitted AND wake_at <= now() ORDER BY wake_at
-        LIMIT (SELECT greatest(0, $2 - count(*)) FROM tasks WHERE tenant = $1 AND admitted AND wake_at IS NOT NULL)
-        FOR UPDATE SKIP LOCKED)
-      UPDATE tasks SET admitted = true, token = NULL, wake_at = now() + $3
-      WHERE tenant = $1 AND id = ANY (ARRAY(SELECT id FROM lapsed UNION ALL SELECT id FROM due))
-      RETURNING id, attempts`;
-    return this.db.transaction(async (tx) => {
-      // Two processes that count at the same time would both fill the share.
-      await tx.query('SELECT pg_advisory_xact_lock(1, hashtext($1))', [this.tenant]);
-      return tx.query(text, [this.tenant, share, leaseSeconds]);
-    });
+  admit(share: number, leaseSeconds: number): Promise<{ id: string; attempts: number }[]> {
+    return this.db.query(ADMIT, [this.tenant, share, leaseSeconds]);
   }
 
   /** This commit is the record that the call was started. */
   async claim(id: string, token: string, leaseSeconds: number): Promise<ClaimedTask | undefined> {
-    const text = `
-      WITH before AS (
-        SELECT status FROM tasks
-        WHERE tenant = $1 AND id = $2 AND token IS NULL AND admitted AND wake_at IS NOT NULL FOR UPDATE)
-      UPDATE tasks t SET status = 'running', token = $3, attempts = attempts + 1, wake_at = now() + $4
-      FROM before WHERE t.tenant = $1 AND t.id = $2
-      RETURNING t.*, before.status = 'running' AS was_cut, ${sessionJson('t')} AS session`;
-    const [row] = await this.db.query<Row & { was_cut: boolean; session: Session }>(text, [
-      this.tenant,
-      id,
-      token,
-      leaseSeconds,
-    ]);
-    return row && { ...toTask(row), session: row.session, token, wasCut: row.was_cut };
+    const [row] = await this.db.query<ClaimRow>(CLAIM, [this.tenant, id, token, leaseSeconds]);
+    return row && { id, token, spec: specOf(row), attempts: row.attempts, session: row.session, wasCut: row.wasCut };
   }
 
   async saveProgress({ id, token }: ClaimedTask, progress: Json): Promise<void> {
-    await this.db.prisma.task.updateMany({
-      where: { tenant: this.tenant, id, token },
-      data: { progress: JSON.stringify(progress) },
-    });
+    const text = 'UPDATE tasks SET progress = $4 WHERE tenant = $1 AND id = $2 AND token = $3';
+    await this.db.query(text, [this.tenant, id, token, JSON.stringify(progress)]);
   }
 
   async retryLater({ id, token }: ClaimedTask, delaySeconds: number): Promise<void> {
@@ -115,21 +96,6 @@ export class TaskStore {
     );
   }
 
-  /** Ends a task that is still open, and, if `token` is given, still held under it. */
-  end(tx: Queryable, id: string, result: CallResult, token?: string): Promise<Task | undefined> {
-    const status = result.error ? (result.error.code === 'cancelled' ? 'cancelled' : 'failed') : 'completed';
-    return this.one(
-      tx,
-      `UPDATE tasks SET status = $3, result = $4, token = NULL, wake_at = NULL, detach_at = NULL
-       WHERE tenant = $1 AND id = $2 AND status IN ('awaiting_approval', 'queued', 'running') AND ($5::text IS NULL OR token = $5)
-       RETURNING *`,
-      id,
-      status,
-      JSON.stringify(result),
-      token,
-    );
-  }
-
   detach(tx: Queryable, id: string): Promise<Task | undefined> {
     const text =
       'UPDATE tasks SET background = true, detach_at = NULL WHERE tenant = $1 AND id = $2 AND detach_at IS NOT NULL RETURNING *';
@@ -142,15 +108,19 @@ export class TaskStore {
   }
 }
 
-function toTask(row: Row): Task {
+function specOf(row: Pick<Row, 'spec' | 'edited_args'>): TaskSpec {
   const spec = JSON.parse(row.spec) as TaskSpec;
   if (row.edited_args) spec.functionCall.args = JSON.parse(row.edited_args) as JsonObject;
+  return spec;
+}
+
+function toTask(row: Row): Task {
   return {
     id: row.id,
     status: row.status,
     background: row.background,
     attempts: row.attempts,
-    spec,
+    spec: specOf(row),
     progress: row.progress === null ? undefined : (JSON.parse(row.progress) as Json),
     result: row.result === null ? undefined : (JSON.parse(row.result) as CallResult),
     createdAt: row.created_at.getTime() / 1000,

@@ -32,8 +32,8 @@ export interface LocalServices {
   agent(name: string): Promise<{ root: AgentNode; toolsets: ReadonlyMap<string, Toolset> }>;
   maxModelCalls: number;
   publish(event: SessionEvent, session: SessionInfo): void;
-  /** Awaited once a run's end is stored. */
-  finished?(session: LocalSession, run: RunRecord): Promise<void>;
+  /** Awaited before a run's end is stored. If it fails or the process dies, whoever continues the run calls it again. */
+  finishing?(session: LocalSession, run: RunRecord, committed: () => Promise<void>): Promise<void>;
 }
 
 /** One held session, whose runs execute in this process. Its caller does one thing with it at a time. */
@@ -41,7 +41,7 @@ export class LocalSession implements Host {
   readonly session: SessionInfo;
   readonly log: SessionLog;
   readonly maxModelCalls: number;
-  readonly wakeups = new Wakeups();
+  readonly wakeups = new Wakeups(true);
   readonly isYielding = false;
   readonly isStalled = false;
   readonly tasks: LocalTasks;
@@ -117,10 +117,10 @@ export class LocalSession implements Host {
     } finally {
       this.wakeups.reset();
     }
+    if (result !== BLOCKED) await this.services.finishing?.(this, run, () => this.committed());
     if (result !== BLOCKED) for (const draft of closeRun(run, result)) this.append(draft);
     else if (!run.isWaiting) this.append({ type: 'run.waiting', author: run.started.author, pauses: run.openPauses() });
     await this.committed();
-    if (result !== BLOCKED) await this.services.finished?.(this, run);
   }
 
   /** Cancels the run that is advancing now, if any. */

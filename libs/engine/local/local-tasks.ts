@@ -94,7 +94,7 @@ export class LocalTasks {
     const order = call.started!.task!;
     const settle = (result: CallResult): void => {
       this.writer.append(resultDraft(call, result));
-      this.host.wakeups.arrived();
+      this.host.wakeups.arrived(key);
     };
     const detach = (): void => {
       if (!call.result && !signal.aborted) settle(placeholderFor(order));

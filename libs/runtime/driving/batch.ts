@@ -1,4 +1,5 @@
-import type { RunStatus, SessionEvent, StoredEvent } from '#core';
+import type { JsonObject, RunStatus, SessionEvent, StoredEvent } from '#core';
+import { charsOf } from '#engine/json-size';
 import { placeOf } from '#engine/place';
 import { lastPauseOf, type RunRecord } from '#engine/run-record';
 import type { SessionLog } from '#engine/session-log';
@@ -8,6 +9,9 @@ import { Rows } from '#store/journal/rows';
 import type { StoredPause } from '#store/pauses';
 import { type Session, stateWrites } from '#store/session';
 import { spanIn } from './run-spans.ts';
+
+/** Up to here, a copy of the state in each task costs less than a query for it. */
+const OWN_STATE_CHARS = 1000;
 
 /** What one session adds to one commit: events, and the rows that they imply. */
 export class Batch {
@@ -22,6 +26,8 @@ export class Batch {
     private readonly session: Session,
     token: string,
     seq: number,
+    /** For each state that a task has stored under this lease, that task's id. */
+    private readonly storedStates: WeakMap<JsonObject, string>,
   ) {
     this.append = { token, seq };
     this.rows = new Rows(session);
@@ -47,6 +53,12 @@ export class Batch {
     this.effect('statuses', { id: runId, status, time });
   }
 
+  private stateFor(taskId: string, state: JsonObject): TaskSpec['state'] {
+    const storedBy = this.storedStates.get(state);
+    if (!storedBy && charsOf(state) > OWN_STATE_CHARS) this.storedStates.set(state, taskId);
+    return storedBy ?? state;
+  }
+
   private addRowsFor(event: StoredEvent, run: RunRecord, log: SessionLog): void {
     const { pins, auth } = run.started;
     if (event.type === 'run.waiting') this.setStatus(event, 'waiting');
@@ -68,7 +80,6 @@ export class Batch {
     const call = run.calls.get(event.call)!;
     if (event.task) {
       const { place, key, functionCall } = call;
-      const state = run.stateAt(log.state, place);
       const trace = spanIn(run.started, { call: key });
       const spec: TaskSpec = {
         runId: run.id,
@@ -77,7 +88,8 @@ export class Batch {
         place,
         call: key,
         functionCall,
-        state,
+        state: this.stateFor(event.task.id, log.state),
+        changes: run.changesAt(place),
         seq: event.seq,
         trace,
       };

@@ -21,11 +21,14 @@ import type { Claim } from '#store/journal/journal';
 import type { Session } from '#store/session';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { v7 as newRunId } from 'uuid';
+import type { CompiledAgent } from '../catalog.ts';
 import type { Feed } from '../live/feed.ts';
 import { persist } from '../persistence.ts';
 import type { DriverServices } from './driver-services.ts';
 import { InboxReader } from './inbox-reader.ts';
+import { indexRun } from './indexing.ts';
 import { Mailbox } from './mailbox.ts';
+import { PastReader } from './past-reader.ts';
 import { spanIn } from './run-spans.ts';
 import { RunWatch } from './run-watch.ts';
 import { Fenced, Writer } from './writer.ts';
@@ -37,12 +40,12 @@ const CANCELLED = new KeelsonError('cancelled', 'The run was cancelled.');
 /** Works on one session under one lease: continues its run, begins the queued ones, and lets go when nothing can move. */
 export class Driver implements Host {
   readonly log: SessionLog;
+  readonly past: PastReader;
   readonly maxModelCalls: number;
   isYielding = false;
-  readonly wakeups = new Wakeups();
-  /** The events of finished runs that are to go into long-term memory, once they are stored. */
-  readonly unindexed: StoredEvent[] = [];
-  private indexesMemory = false;
+  readonly wakeups = new Wakeups(true);
+  /** Of the active run, once it has been walked here. */
+  private agent: CompiledAgent | undefined;
   private readonly watch: RunWatch;
   private readonly writer: Writer;
   private readonly mailbox: Mailbox;
@@ -65,7 +68,14 @@ export class Driver implements Host {
     for (const event of opening) this.log.add(event);
     feeds.publish(feed, claim.token, this.log.events.slice(feed.seq - this.log.from));
     this.watch = new RunWatch(session, this.log, opening.length > 0);
+    this.past = new PastReader(this.log, claim.history, (stretch, seq) =>
+      persist(
+        () => store.journal.complete(session, stretch, seq),
+        () => !this.writer.ended,
+      ),
+    );
     this.writer = new Writer(session, claim, this.log, store.journal, {
+      floor: (): number | undefined => this.past.floor,
       publish: (events): void => {
         feeds.publish(feed, claim.token, events);
         this.watch.published(events);
@@ -79,8 +89,8 @@ export class Driver implements Host {
     this.mailbox = new Mailbox(session, this.log, this.writer);
     // A session can only be started while its inbox is empty.
     const seen = opening.length > 0 ? claim.inbox : 0;
-    this.inbox = new InboxReader(session, claim.token, seen, this.mailbox, this.writer, services, (canMove) =>
-      this.received(canMove),
+    this.inbox = new InboxReader(session, claim.token, seen, this.mailbox, this.writer, services, (call) =>
+      this.received(call),
     );
   }
 
@@ -113,6 +123,12 @@ export class Driver implements Host {
     this.writer.fence(new Fenced('The lease is gone.'));
   }
 
+  /** Hands the session over at the next step boundary. */
+  yieldSoon(): void {
+    this.isYielding = true;
+    this.wakeups.stopWaiting();
+  }
+
   /** Stops in the middle of a step, for a hand-over that cannot wait any longer. */
   cutShort(): void {
     this.walk?.abort(new Fenced('The process is stopping.'));
@@ -124,6 +140,10 @@ export class Driver implements Host {
 
   committed(): Promise<void> {
     return this.writer.committed();
+  }
+
+  recallPast(): Promise<void> {
+    return this.past.recall();
   }
 
   hasSteering(): boolean {
@@ -143,9 +163,9 @@ export class Driver implements Host {
     return tracing ? tracing.within(this.log.run && spanIn(this.log.run.started, at), work) : work();
   }
 
-  private received(canMove: boolean): void {
+  private received(unblockedCall: string | undefined): void {
     if (this.mailbox.cancelFor(false)) this.walk?.abort(CANCELLED);
-    if (canMove) this.wakeups.arrived();
+    if (unblockedCall) this.wakeups.arrived(unblockedCall);
   }
 
   private async recover(run: RunRecord): Promise<void> {
@@ -154,6 +174,8 @@ export class Driver implements Host {
     this.services.logger.warn({ ...this.ids(run), takeovers }, 'took over a run');
     if (takeovers > this.services.limits.takeovers) {
       const message = `The process that ran this stopped ${takeovers} times without progress, so the run was given up.`;
+      // Tried once, in case it is what stops the processes.
+      if (takeovers === this.services.limits.takeovers + 1) await this.index(run);
       return this.finish(run, failed({ code: 'too_many_takeovers', message }));
     }
     this.appendAll(retriesFor(run, 'The process that ran this stopped.'));
@@ -166,16 +188,24 @@ export class Driver implements Host {
     const { arrivals } = this.wakeups;
     const result = this.mailbox.cancelFor(false) ? BLOCKED : await this.walkTree(run);
     if (result !== BLOCKED) {
+      await this.index(run);
       this.finish(run, result);
       return true;
     }
     const isAtRest = !this.isYielding && arrivals === this.wakeups.arrivals;
     const pauses = isAtRest ? run.openPauses() : [];
     const cancel = this.mailbox.cancelFor(pauses.length > 0);
-    if (cancel) this.finish(run, { status: 'cancelled' }, cancel.cause !== 'cancel');
-    else if (pauses.length > 0 && !run.isWaiting)
+    if (cancel) {
+      await this.index(run);
+      this.finish(run, { status: 'cancelled' }, cancel.cause !== 'cancel');
+    } else if (pauses.length > 0 && !run.isWaiting) {
       this.writer.append({ type: 'run.waiting', author: run.started.author, pauses });
+    }
     return cancel !== undefined || !isAtRest;
+  }
+
+  private async index(run: RunRecord): Promise<void> {
+    if (this.agent?.indexesMemory !== false) await indexRun(this.session, run, this.log, this.writer, this.services);
   }
 
   private async walkTree(run: RunRecord): Promise<Result> {
@@ -183,12 +213,9 @@ export class Driver implements Host {
     const { signal } = walk;
     metrics.liveRuns.of().add();
     try {
-      const { root, indexesMemory } = await this.services.catalog.pinned(
-        this.session.tenant,
-        this.session.appName,
-        run.started.pins,
-      );
-      this.indexesMemory = indexesMemory;
+      const { tenant, appName } = this.session;
+      const { root } = (this.agent = await this.services.catalog.pinned(tenant, appName, run.started.pins));
+      await this.past.prepare(root, run);
       return await runAgent(root, { run, host: this, signal }, (event) => {
         if (signal.reason instanceof Fenced) throw signal.reason;
         if (isTransient(event)) this.writer.stream(event);
@@ -223,7 +250,7 @@ export class Driver implements Host {
     metrics.runSeconds.of().observe(Math.max(0, run.workingTime(unixTime()) - run.started.time));
     this.appendAll(closeRun(run, ending, spareApprovals));
     this.mailbox.clearCancels();
-    if (this.indexesMemory) this.unindexed.push(...this.log.events.slice(run.started.seq - 1 - this.log.from));
+    this.agent = undefined;
     const { logger } = this.services;
     if (logger.isLevelEnabled('info'))
       logger.info({ ...this.ids(run), status: ending.status, code: ending.error?.code }, 'run finished');

@@ -51,19 +51,11 @@ export class Drivers {
   /** Lets each run reach a step boundary within the grace period, and hands it over. */
   async drain(graceMs: number): Promise<void> {
     this.isDraining = true;
-    for (const driver of this.byToken.values()) driver.isYielding = true;
+    for (const driver of this.byToken.values()) driver.yieldSoon();
     await this.workload.idle(graceMs);
     for (const driver of this.byToken.values()) driver.cutShort();
     await this.workload.idle(LAST_COMMITS_MS);
     for (const driver of this.byToken.values()) driver.abandon();
-  }
-
-  private async index(session: Session, events: StoredEvent[]): Promise<void> {
-    const { store, logger } = this.services;
-    await persist(
-      () => store.of(session.tenant).memory.add(session, events),
-      () => !this.isDraining,
-    ).catch((err: unknown) => logTrouble(logger, err, 'indexing a run failed'));
   }
 
   private async hold(session: Session, claim: Claim, opening: StoredEvent[]): Promise<void> {
@@ -83,12 +75,11 @@ export class Drivers {
       // Even with nothing to read, this lets the starter's follower join before the opening is published.
       await store.journal.complete(session, history, claim.seq);
       driver = new Driver(session, claim, opening, feed, this.services);
-      driver.isYielding = this.isDraining;
+      if (this.isDraining) driver.yieldSoon();
       this.byToken.set(token, driver);
       if (mayHaveMissedPoke) driver.poke();
       await driver.drive();
-      store.journal.remember(session, history, driver.log.floor);
-      if (driver.unindexed.length > 0) void this.workload.add(this.index(session, driver.unindexed));
+      store.journal.remember(session, history, driver.past.floor ?? 0);
     } catch (error) {
       isLost = true;
       driver?.abandon();

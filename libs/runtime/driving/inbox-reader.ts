@@ -17,7 +17,7 @@ export class InboxReader {
     private readonly mailbox: Mailbox,
     private readonly writer: Writer,
     private readonly services: DriverServices,
-    private readonly onReceived: (canMove: boolean) => void,
+    private readonly onReceived: (unblockedCall: string | undefined) => void,
   ) {}
 
   get isSettled(): boolean {
@@ -54,7 +54,7 @@ export class InboxReader {
           await writer.committed();
           await persist(() => this.services.tasks.decide(session, item), isHeld);
         }
-        this.onReceived(mailbox.receive(item));
+        this.onReceived(mailbox.receive(item)?.key);
       }
       this.seen = news.counter;
     }

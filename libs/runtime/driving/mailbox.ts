@@ -19,20 +19,20 @@ export class Mailbox {
     private readonly writer: Writer,
   ) {}
 
-  /** Returns whether a blocked call can now go on. */
-  receive(item: Posted): boolean {
+  /** Returns the call that can now go on, if any. */
+  receive(item: Posted): CallRecord | undefined {
     if (item.kind === 'message') {
       this.messages.push(item);
-      return false;
+      return undefined;
     }
     if (item.kind === 'cancel') {
       this.receiveCancel(item);
-      return false;
+      return undefined;
     }
     const call = item.kind === 'state' ? undefined : this.openCall(item);
     if (item.kind === 'task' && item.background && !this.wasCancelled(item)) {
       this.notifications.push(item);
-      return false;
+      return undefined;
     }
     if (item.kind === 'state')
       this.writer.append({ type: 'state', author: 'user', id: item.id, stateDelta: item.stateDelta }, '');
@@ -40,7 +40,7 @@ export class Mailbox {
     else if (call)
       this.writer.append(resultDraft(call, item.kind === 'task' ? item.result : placeholderFor(call.started!.task!)));
     this.writer.consume(item.position);
-    return call !== undefined;
+    return call;
   }
 
   /** The call that an entry is about, if the active run still waits for it. */

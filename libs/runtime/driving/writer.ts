@@ -1,4 +1,12 @@
-import { type Draft, type LiveEvent, type SessionEvent, type StoredEvent, type Transient, unixTime } from '#core';
+import {
+  type Draft,
+  type JsonObject,
+  type LiveEvent,
+  type SessionEvent,
+  type StoredEvent,
+  type Transient,
+  unixTime,
+} from '#core';
 import type { SessionLog } from '#engine/session-log';
 import type { Append, Effects } from '#store/journal/entry';
 import type { Claim, Journal } from '#store/journal/journal';
@@ -14,6 +22,8 @@ export class Fenced extends Error {
 const RELEASED = new Fenced('The session was let go.');
 
 export interface WriterObserver {
+  /** Asked for each commit. */
+  floor(): number | undefined;
   /** Only ever events that are committed, or deltas that follow them. */
   publish(events: readonly SessionEvent[]): void;
   stored(effects: Effects | undefined, inbox: number): void;
@@ -28,6 +38,7 @@ export class Writer {
   private gathering: Batch | undefined;
   private inFlight: Batch | undefined;
   private isFlushing = false;
+  private readonly storedStates = new WeakMap<JsonObject, string>();
 
   constructor(
     private readonly session: Session,
@@ -104,7 +115,7 @@ export class Writer {
 
   private batch(): Batch {
     if (this.ended) throw this.ended;
-    const batch = (this.gathering ??= new Batch(this.session, this.claim.token, this.log.seq));
+    const batch = (this.gathering ??= new Batch(this.session, this.claim.token, this.log.seq, this.storedStates));
     if (!this.isFlushing) {
       this.isFlushing = true;
       this.flush().catch((cause: unknown) => this.fence(new Fenced('An append failed.', { cause })));
@@ -138,7 +149,7 @@ export class Writer {
     if (batch === this.gathering) {
       [this.gathering, this.inFlight] = [undefined, batch];
       batch.append.runId = this.log.run?.id;
-      batch.append.floor = this.log.floor || undefined;
+      batch.append.floor = this.observer.floor();
       batch.append.waiting = this.log.run?.isWaiting || undefined;
     }
     return batch;

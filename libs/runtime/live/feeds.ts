@@ -15,6 +15,7 @@ const POLLS_PER_ANNOUNCEMENT = 5;
 /** Keeps a feed for each session that is written or followed here, and joins it to other processes' through the bus. */
 export class Feeds {
   private readonly feeds = new Map<string, Feed>();
+  private readonly joining = new Set<Feed>();
   private readonly watchers = new Watchers(3 * POLLS_PER_ANNOUNCEMENT * POLL_MS);
   private readonly ticker: Ticker;
   private polls = 0;
@@ -118,13 +119,20 @@ export class Feeds {
     return isUnused;
   }
 
-  /** Subscribes, and then reads whatever was written before the subscription took effect. */
+  /** Subscribes, and then reads whatever was written before the subscription took effect. Feeds that come together share both. */
   private rejoin(feed: Feed): void {
-    this.watch([feed], true);
-    this.bus
-      .flushed()
-      .then(() => this.catchUp([feed]))
-      .catch((err: unknown) => logTrouble(this.logger, err, 'joining a session failed'));
+    if (this.joining.size === 0)
+      this.joinAll().catch((err: unknown) => logTrouble(this.logger, err, 'joining a session failed'));
+    this.joining.add(feed);
+  }
+
+  private async joinAll(): Promise<void> {
+    await new Promise(setImmediate);
+    const feeds = [...this.joining].filter((feed) => !feed.writer);
+    this.joining.clear();
+    this.watch(feeds, true);
+    await this.bus.flushed();
+    await this.catchUp(feeds);
   }
 
   private watch(feeds: readonly Feed[], resend: boolean): void {

@@ -15,6 +15,7 @@ import { logTrouble } from '../ticker.ts';
 import { Workload } from '../workload.ts';
 import { observedAttempt } from './observed-attempt.ts';
 import type { TaskJob } from './task-queue.ts';
+import { TaskStates } from './task-states.ts';
 import type { Tasks } from './tasks.ts';
 
 interface ProcessorServices {
@@ -37,8 +38,10 @@ const STOPPED = new KeelsonError('cancelled', 'The task was stopped.');
 export class TaskProcessor {
   private readonly running = new Map<string, AbortController>();
   private readonly workload = new Workload();
+  private readonly states: TaskStates;
 
   constructor(private readonly services: ProcessorServices) {
+    this.states = new TaskStates(services.store);
     services.bus.on('stop-tasks', ({ tenant, ids }) => {
       for (const id of ids) this.running.get(`${tenant}/${id}`)?.abort(STOPPED);
     });
@@ -78,14 +81,14 @@ export class TaskProcessor {
 
   private async run(task: ClaimedTask, signal: AbortSignal): Promise<void> {
     const { catalog, store, tasks, bus } = this.services;
-    const { id, session, token, attempts, spec } = task;
+    const { session, token, attempts, spec } = task;
     const isHeld = (): boolean => !signal.aborted;
     const call = { pins: spec.pins, branch: spec.place.branch, name: spec.functionCall.name };
-    const tool = await persist(() => findTool(catalog, call, { session, auth: spec.auth, signal }), isHeld).catch(
-      (error: unknown) => {
-        if (!isFailure(error)) throw error;
-      },
-    );
+    // The tool that pages through artifacts is never a task.
+    const source = { session, auth: spec.auth, signal, artifactsAt: 0 };
+    const tool = await persist(() => findTool(catalog, call, source), isHeld).catch((error: unknown) => {
+      if (!isFailure(error)) throw error;
+    });
     const result = await observedAttempt(task, () => this.attempt(task, tool ?? undefined, signal));
     if (tool && isRepeatable(tool) && attempts < MAX_ATTEMPTS && WORTH_RETRYING.has(result.error?.code ?? '')) {
       const backoff = FIRST_BACKOFF_SECONDS * 2 ** (attempts - 1);
@@ -93,7 +96,7 @@ export class TaskProcessor {
     }
     // Progress must reach followers before the result does.
     await bus.flushed();
-    await persist(() => tasks.end(session, id, result, { token, notify: tool?.notify }), isHeld);
+    await persist(() => tasks.end(session, task, result, { token, notify: tool?.notify }), isHeld);
   }
 
   private async attempt(task: ClaimedTask, tool: Tool | undefined, signal: AbortSignal): Promise<CallResult> {
@@ -105,6 +108,10 @@ export class TaskProcessor {
       return failedResult('tool_error', `The call was given up after ${MAX_ATTEMPTS} attempts.`);
     const verdict = await tool.authorize?.(spec.functionCall.args, { session, auth: spec.auth, signal });
     if (verdict?.decision === 'deny') return failedResult('denied', verdict.reason);
+    const state = await persist(
+      () => this.states.of(task),
+      () => !signal.aborted,
+    );
     return invoke(tool, spec.functionCall.args, {
       session,
       signal,
@@ -112,7 +119,7 @@ export class TaskProcessor {
       runId: spec.runId,
       pins: spec.pins,
       idempotencyKey: idempotencyKeyOf(spec.runId, spec.call),
-      state: spec.state,
+      state,
       progress: this.reporter(task),
       history: () => this.services.store.journal.read(session, spec.seq).then(withoutRewound),
       ask: () => {

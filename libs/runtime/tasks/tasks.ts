@@ -9,7 +9,6 @@ import {
 } from '#core';
 import { failedResult, refusalOf } from '#engine/call-result';
 import type { Logger } from '#platform/logger';
-import type { LockedSession } from '#store/inbox';
 import type { AnswerItem } from '#store/inbox-item';
 import type { Effects } from '#store/journal/entry';
 import type { PageRequest } from '#store/paging';
@@ -64,25 +63,24 @@ export class Tasks {
 
   /** Cancelling a task that has ended changes nothing. */
   async cancel(session: Session, id: string): Promise<TaskView> {
-    await this.find(session, id);
-    await this.services.office.post(session, async (locked) => {
-      // A task that awaits approval has its pause's id.
-      await locked.closePause(id);
-      const message = 'The task was cancelled. If it had begun, it may have taken effect.';
-      await this.endIn(locked, session, id, failedResult('cancelled', message));
-    });
+    const message = 'The task was cancelled. If it had begun, it may have taken effect.';
+    await this.end(session, await this.find(session, id), failedResult('cancelled', message));
     this.stop(session.tenant, [id]);
     return this.get(session, id);
   }
 
   /** The task's result and its inbox entry commit together. */
-  end(
+  async end(
     session: Session,
-    id: string,
+    { id: taskId, spec }: Pick<Task, 'id' | 'spec'>,
     result: CallResult,
-    by?: { token: string } & Pick<CallOptions, 'notify'>,
+    { token, notify }: { token?: string } & Pick<CallOptions, 'notify'> = {},
   ): Promise<void> {
-    return this.services.office.post(session, (locked) => this.endIn(locked, session, id, result, by));
+    const { store, office } = this.services;
+    const { runId, auth, call, functionCall, trace } = spec;
+    const item = { kind: 'task', taskId, runId, auth, call, functionCall, trace, result, notify } as const;
+    const posted = await store.journal.endTask(session, item, token);
+    if (posted) office.tell(session, posted.holder);
   }
 
   detach(session: Session, id: string): Promise<void> {
@@ -94,10 +92,15 @@ export class Tasks {
 
   /** Applies an answer to the task that its call became, if it became one. Doing so twice changes nothing. */
   async decide(session: Session, item: AnswerItem): Promise<void> {
+    const { tasks } = this.services.store.of(session.tenant);
+    const { pauseId, args } = item.answer;
     const refusal = refusalOf(item);
-    if (refusal) return this.end(session, item.answer.pauseId, failedResult(refusal.code, refusal.message));
-    if (await this.services.store.of(session.tenant).tasks.approve(item.answer.pauseId, item.answer.args))
+    if (refusal) {
+      const task = await tasks.find(session, pauseId);
+      if (task) await this.end(session, task, failedResult(refusal.code, refusal.message));
+    } else if (await tasks.approve(pauseId, args)) {
       this.offer(session.tenant);
+    }
   }
 
   afterCommit(tenant: string, { tasks, stoppedTasks = [] }: Effects): void {
@@ -133,30 +136,6 @@ export class Tasks {
     const task = await this.services.store.of(session.tenant).tasks.find(session, id);
     if (!task) throw notFound('task', id);
     return task;
-  }
-
-  private async endIn(
-    locked: LockedSession,
-    session: Session,
-    id: string,
-    result: CallResult,
-    by?: { token: string } & Pick<CallOptions, 'notify'>,
-  ): Promise<void> {
-    const task = await this.services.store.of(session.tenant).tasks.end(locked.tx, id, result, by?.token);
-    if (!task) return;
-    const { runId, auth, call, functionCall, trace } = task.spec;
-    await locked.post({
-      kind: 'task',
-      taskId: id,
-      runId,
-      auth,
-      call,
-      functionCall,
-      trace,
-      background: task.background,
-      result,
-      notify: by?.notify,
-    });
   }
 }
 

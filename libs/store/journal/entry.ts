@@ -48,11 +48,22 @@ export interface Idempotency {
   requestHash: string;
 }
 
+export interface TaskEnd {
+  taskId: string;
+  /** A worker's, which must still hold the task. */
+  token?: string;
+  status: 'completed' | 'failed' | 'cancelled';
+  result: string;
+  /** The inbox entry, without `result`, and without `background`, which only the task's row knows. */
+  item: string;
+}
+
 /** What `journal_commit` takes, besides a description of the entry's rows. */
 export type Entry = { tenant: string; key?: string } & (
   | ({ op: 'append' } & Append)
   | ({ op: 'start'; token: string; runId: string; state?: StateWrite[] } & Read & Partial<Idempotency>)
   | ({ op: 'claim'; token: string; lostToken?: string } & Read)
+  | ({ op: 'endTask' } & TaskEnd)
   | { op: 'create'; id: string; appName: string; userId: string; initialState: string; state?: StateWrite[] }
 );
 
@@ -63,6 +74,7 @@ export interface Receipt {
   head_inbox: number;
   head_takeovers: number;
   head_floor: number;
+  head_token: string | null;
   state_json: string | null;
   history: string | null;
 }

@@ -1,6 +1,7 @@
 import { type JsonObject, keysIn, notFound, type SessionInfo, type StoredEvent } from '#core';
 import { LRUCache } from 'lru-cache';
 import type { Database } from '../database.ts';
+import type { TaskItem } from '../inbox-item.ts';
 import { type Session, sharedOwners, stateWrites } from '../session.ts';
 import type { Append, Idempotency, Receipt } from './entry.ts';
 import { GroupCommit } from './group-commit.ts';
@@ -121,6 +122,20 @@ export class Journal {
       };
     });
     return receipt.accepted ? receipt.head_inbox : undefined;
+  }
+
+  /** Ends an open task and posts its result, in one commit. Returns who holds the session. Repeating it is safe. */
+  async endTask(
+    { tenant, key }: Session,
+    { result, ...item }: Omit<TaskItem, 'background'>,
+    token?: string,
+  ): Promise<{ holder: string | null } | undefined> {
+    const status = result.error ? (result.error.code === 'cancelled' ? 'cancelled' : 'failed') : 'completed';
+    const texts = { result: JSON.stringify(result), item: JSON.stringify(item) };
+    const receipt = await this.commits.submit(() => ({
+      entry: { op: 'endTask', tenant, key, taskId: item.taskId, token, status, ...texts },
+    }));
+    return receipt.accepted ? { holder: receipt.head_token } : undefined;
   }
 
   /** The next events in (after, upTo]: at least one, and about a megabyte at most. */

@@ -133,7 +133,9 @@ CREATE TABLE pauses (
   expires_at timestamptz(6),
   PRIMARY KEY (tenant, id)
 );
-CREATE INDEX pauses_tenant_session_key_idx ON pauses (tenant, session_key);
+-- The condition always holds, and keeps a look-up by id off this index. While a table is small, any index that begins with
+-- the tenant looks as good as its key, and a plan made then would go on reading all of the tenant's rows.
+CREATE INDEX pauses_tenant_session_key_idx ON pauses (tenant, session_key) WHERE session_key IS NOT NULL;
 CREATE INDEX pauses_tenant_position_idx ON pauses (tenant, position) WHERE open;
 CREATE INDEX pauses_expires_at_idx ON pauses (expires_at) WHERE open;
 
@@ -156,6 +158,6 @@ CREATE TABLE tasks (
   created_at timestamptz(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
   PRIMARY KEY (tenant, id)
 );
-CREATE INDEX tasks_tenant_session_key_position_idx ON tasks (tenant, session_key, position);
+CREATE INDEX tasks_tenant_session_key_position_idx ON tasks (tenant, session_key, position) WHERE session_key IS NOT NULL;
 CREATE INDEX tasks_tenant_admitted_wake_at_idx ON tasks (tenant, admitted, wake_at) WHERE wake_at IS NOT NULL;
 CREATE INDEX tasks_detach_at_idx ON tasks (detach_at) WHERE detach_at IS NOT NULL;

@@ -18,18 +18,18 @@ $$;
 -- The rows that an append's events imply, written in their commit.
 CREATE FUNCTION journal_effects(of_tenant text, of_session bigint, effects jsonb)
 RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+  one text;
 BEGIN
   IF effects ? 'consumed' THEN
     DELETE FROM inbox WHERE tenant = of_tenant AND session_key = of_session
       AND position = ANY (ARRAY(SELECT jsonb_array_elements(effects->'consumed')::integer));
   END IF;
   IF effects ? 'placedRuns' THEN
-    UPDATE runs SET first_seq = placed.seq, joined = placed.joined
+    INSERT INTO runs (tenant, id, session_key, first_seq, joined)
+    SELECT of_tenant, id, of_session, seq, joined
     FROM jsonb_to_recordset(effects->'placedRuns') AS placed (id text, seq integer, joined text)
-    WHERE runs.tenant = of_tenant AND runs.id = placed.id;
-    INSERT INTO runs (tenant, id, session_key, first_seq)
-    SELECT of_tenant, id, of_session, seq FROM jsonb_to_recordset(effects->'placedRuns') AS placed (id text, seq integer)
-    ON CONFLICT DO NOTHING;
+    ON CONFLICT (tenant, id) DO UPDATE SET first_seq = excluded.first_seq, joined = excluded.joined;
   END IF;
   IF effects ? 'statuses' THEN
     FOR i IN 0 .. jsonb_array_length(effects->'statuses') - 1 LOOP
@@ -45,8 +45,10 @@ BEGIN
       AS pause (id text, "runId" text, "userId" text, answerer text, body text, "expiresAt" float8);
   END IF;
   IF effects ? 'closedPauses' THEN
-    UPDATE pauses SET open = false
-    WHERE tenant = of_tenant AND id = ANY (ARRAY(SELECT jsonb_array_elements_text(effects->'closedPauses')));
+    -- One at a time: a plan for `id = ANY (…)` that was made while the table was small reads all of the tenant's rows.
+    FOR one IN SELECT jsonb_array_elements_text(effects->'closedPauses') LOOP
+      UPDATE pauses SET open = false WHERE tenant = of_tenant AND id = one;
+    END LOOP;
   END IF;
   IF effects ? 'tasks' THEN
     INSERT INTO tasks (tenant, id, session_key, status, background, spec, wake_at, detach_at)
@@ -56,10 +58,37 @@ BEGIN
     FROM jsonb_to_recordset(effects->'tasks') AS task (id text, mode text, spec text, "detachAfterMs" integer);
   END IF;
   IF effects ? 'stoppedTasks' THEN
-    UPDATE tasks SET status = 'cancelled', token = NULL, wake_at = NULL, detach_at = NULL
-    WHERE tenant = of_tenant AND id = ANY (ARRAY(SELECT jsonb_array_elements_text(effects->'stoppedTasks')))
-      AND status IN ('queued', 'running');
+    FOR one IN SELECT jsonb_array_elements_text(effects->'stoppedTasks') LOOP
+      UPDATE tasks SET status = 'cancelled', token = NULL, wake_at = NULL, detach_at = NULL
+      WHERE tenant = of_tenant AND id = one AND status IN ('queued', 'running');
+    END LOOP;
   END IF;
+END
+$$;
+
+-- Ends a task that is still open, and posts its result. The caller has locked the session's head.
+CREATE FUNCTION journal_task_end(of_tenant text, of_session bigint, entry jsonb)
+RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+  is_background boolean;
+  place integer;
+BEGIN
+  UPDATE tasks SET status = entry->>'status', result = entry->>'result', token = NULL, wake_at = NULL, detach_at = NULL
+  WHERE tenant = of_tenant AND id = entry->>'taskId' AND status IN ('awaiting_approval', 'queued', 'running')
+    AND (NOT entry ? 'token' OR token = entry->>'token')
+  RETURNING background INTO is_background;
+  IF NOT FOUND THEN
+    RETURN false;
+  END IF;
+  IF NOT entry ? 'token' THEN
+    -- A task that awaits approval has its pause's id.
+    UPDATE pauses SET open = false WHERE tenant = of_tenant AND id = entry->>'taskId';
+  END IF;
+  UPDATE session_heads SET inbox = inbox + 1, wake_at = CASE WHEN token IS NULL THEN least(wake_at, now()) ELSE wake_at END
+  WHERE tenant = of_tenant AND session_key = of_session RETURNING inbox INTO place;
+  INSERT INTO inbox VALUES (of_tenant, of_session, place,
+    format('{"background":%s,"result":%s,%s', is_background::text, entry->>'result', substr(entry->>'item', 2)));
+  RETURN true;
 END
 $$;
 
@@ -67,7 +96,7 @@ $$;
 -- Plans are fixed to index scans: one made while a table was empty would otherwise scan it for ever after.
 CREATE FUNCTION journal_commit(entries jsonb, bodies text, lease interval)
 RETURNS TABLE (accepted boolean, head_key bigint, head_seq integer, head_inbox integer, head_takeovers integer,
-               head_floor integer, state_json text, history text)
+               head_floor integer, head_token text, state_json text, history text)
 LANGUAGE plpgsql
 SET lock_timeout = '500ms' SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET plan_cache_mode = force_generic_plan
@@ -92,6 +121,7 @@ BEGIN
     head_key := entry->>'key';
     added := entry->'added';
     row_count := jsonb_array_length(entry->'ends');
+    head_token := NULL;
     state_json := NULL;
     history := NULL;
 
@@ -152,6 +182,13 @@ BEGIN
       RETURNING seq, inbox, takeovers, floor INTO head_seq, head_inbox, head_takeovers, head_floor;
       accepted := FOUND;
 
+    ELSIF op = 'endTask' THEN
+      SELECT token INTO head_token FROM session_heads WHERE tenant = of_tenant AND session_key = head_key FOR UPDATE;
+      accepted := FOUND;
+      IF accepted THEN
+        accepted := journal_task_end(of_tenant, head_key, entry);
+      END IF;
+
     ELSE
       INSERT INTO sessions (tenant, id, app_name, user_id, initial_state)
       VALUES (of_tenant, entry->>'id', entry->>'appName', entry->>'userId', entry->>'initialState')
@@ -199,6 +236,56 @@ BEGIN
         INSERT INTO state VALUES (change.*) ON CONFLICT (tenant, owner, name) DO UPDATE SET value = excluded.value;
       END IF;
     END LOOP;
+  END IF;
+END
+$$;
+
+-- The tasks that need a job now: due ones, as far as the tenant's share has room, and those whose offer or lease ran out.
+CREATE FUNCTION tasks_admit(of_tenant text, share integer, lease interval)
+RETURNS TABLE (task_id text, task_attempts integer)
+LANGUAGE plpgsql
+SET lock_timeout = '5s' SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET plan_cache_mode = force_generic_plan
+AS $$
+DECLARE
+  due text;
+BEGIN
+  -- An offer that a crash undoes is made again, so this commit need not wait for the disk. The task's claim does.
+  SET LOCAL synchronous_commit = off;
+  -- Two processes that count at the same time would both fill the share.
+  PERFORM pg_advisory_xact_lock(1, hashtext(of_tenant));
+  FOR due IN
+    WITH lapsed AS (SELECT id FROM tasks WHERE tenant = of_tenant AND admitted AND wake_at <= now() FOR UPDATE SKIP LOCKED),
+    fresh AS (
+      SELECT id FROM tasks WHERE tenant = of_tenant AND NOT admitted AND wake_at <= now() ORDER BY wake_at
+      LIMIT (SELECT greatest(0, share - count(*)) FROM tasks WHERE tenant = of_tenant AND admitted AND wake_at IS NOT NULL)
+      FOR UPDATE SKIP LOCKED)
+    SELECT * FROM lapsed UNION ALL SELECT * FROM fresh
+  LOOP
+    RETURN QUERY UPDATE tasks SET admitted = true, token = NULL, wake_at = now() + lease
+    WHERE tenant = of_tenant AND id = due RETURNING id, attempts;
+  END LOOP;
+END
+$$;
+
+-- Takes an offered task. `was_cut`: an earlier attempt began and never reported.
+CREATE FUNCTION tasks_claim(of_tenant text, of_task text, new_token text, lease interval)
+RETURNS TABLE (task_spec text, task_edited_args text, task_attempts integer, was_cut boolean, session json)
+LANGUAGE plpgsql
+SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off SET plan_cache_mode = force_generic_plan
+AS $$
+DECLARE
+  is_offered boolean;
+BEGIN
+  -- Only the key is in the conditions, so that no plan can prefer another index.
+  SELECT token IS NULL AND admitted AND wake_at IS NOT NULL, status = 'running' INTO is_offered, was_cut
+  FROM tasks WHERE tenant = of_tenant AND id = of_task FOR UPDATE;
+  IF is_offered THEN
+    RETURN QUERY UPDATE tasks SET status = 'running', token = new_token, attempts = attempts + 1, wake_at = now() + lease
+    WHERE tenant = of_tenant AND id = of_task
+    RETURNING spec, edited_args, attempts, was_cut, (
+      SELECT json_build_object('tenant', tenant, 'id', id, 'key', key::text, 'appName', app_name, 'userId', user_id)
+      FROM sessions WHERE tenant = of_tenant AND key = tasks.session_key);
   END IF;
 END
 $$;
