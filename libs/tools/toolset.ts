@@ -8,7 +8,7 @@ import {
   type Toolset,
 } from '#core';
 import { type LargeResults, PAGER_NAME } from './artifacts/large-results.ts';
-import { withArtifacts } from './artifacts/session-artifacts.ts';
+import { withCallContext } from './artifacts/session-artifacts.ts';
 import { faultWithin } from './entry-fault.ts';
 import { type CompiledPolicy, govern } from './permissions/policy.ts';
 import { withoutEchoes } from './redaction.ts';
@@ -35,6 +35,7 @@ export interface ToolsetRules {
   agent: CompiledPolicy;
   largeResults: LargeResults;
   artifacts: Artifacts;
+  tenantId: string;
 }
 
 type Tools = readonly Tool[];
@@ -112,7 +113,7 @@ function preparer({ options, hasSmallResults, isRemote }: OpenedEntry, rules: To
   const done = new WeakMap<Tools, Tools>();
   const prepare = (tool: Tool): Tool => {
     const governed = govern(
-      withArtifacts(applyOptions(options, isRemote ? withoutEchoes(tool) : tool), rules.artifacts),
+      withCallContext(applyOptions(options, isRemote ? withoutEchoes(tool) : tool), rules),
       tool.name,
       rules.operator,
       rules.agent,

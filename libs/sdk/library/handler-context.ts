@@ -17,6 +17,8 @@ import { type CallContext, sessionArtifacts } from '#tools/artifacts/session-art
 import type { Agent } from './parts.ts';
 import { jsonSchemaOf } from './settings.ts';
 
+type StepContext = Omit<CallContext, 'tenantId'>;
+
 type Generation = ModelSettings & { instruction?: string };
 
 interface FileContent {
@@ -52,7 +54,7 @@ export interface HandlerContext extends Pick<AgentContext, Shared> {
   /** Does `work` once, and gives its stored result from then on. Clients see the result, as they see a tool's. */
   step<Result>(
     name: string,
-    work: (context: CallContext) => (Result & Storable<Result>) | Promise<Result & Storable<Result>>,
+    work: (context: StepContext) => (Result & Storable<Result>) | Promise<Result & Storable<Result>>,
     options?: StepOptions,
   ): Promise<Result extends void ? null : Result>;
   generate<Schema extends z.ZodType>(
@@ -77,7 +79,7 @@ export function handlerContext(
   task: { stateDelta?: JsonObject },
 ): HandlerContext {
   const { session, auth, signal, runId, request, state, artifacts } = context;
-  const step = <Result>(name: string, work: (call: CallContext) => unknown, options?: StepOptions): Promise<Result> =>
+  const step = <Result>(name: string, work: (call: StepContext) => unknown, options?: StepOptions): Promise<Result> =>
     context.step(
       name,
       (call) => work({ ...call, artifacts: sessionArtifacts(artifacts, call) }),

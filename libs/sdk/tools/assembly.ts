@@ -83,6 +83,7 @@ export class ToolAssembly {
     if (options.saving) await assertDistinctNames(entries);
     return combineEntries(entries, {
       artifacts: environment.artifacts,
+      tenantId: tenant.id,
       operator: this.#operatorPolicy,
       agent: new CompiledPolicy('agent', definition.permissions),
       largeResults: new LargeResults(environment, (err) =>

@@ -11,6 +11,8 @@ export interface SessionArtifacts {
 /** What every tool of a toolset is called with. */
 export interface CallContext extends ToolContext {
   artifacts: SessionArtifacts;
+  /** A user's id is unique only within it, so a tool that is granted to several tenants needs both. */
+  tenantId: string;
 }
 
 export function sessionArtifacts(artifacts: Artifacts, context: ToolContext): SessionArtifacts {
@@ -27,11 +29,11 @@ export function sessionArtifacts(artifacts: Artifacts, context: ToolContext): Se
   };
 }
 
-export function withArtifacts(tool: Tool, artifacts: Artifacts): Tool {
+export function withCallContext(tool: Tool, { artifacts, tenantId }: { artifacts: Artifacts; tenantId: string }): Tool {
   return {
     ...tool,
     execute(args, context) {
-      const extended: CallContext = { ...context, artifacts: sessionArtifacts(artifacts, context) };
+      const extended: CallContext = { ...context, tenantId, artifacts: sessionArtifacts(artifacts, context) };
       return tool.execute(args, extended);
     },
   };
