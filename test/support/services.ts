@@ -167,7 +167,7 @@ async function startService({ url, port, spawn, ready, signals }: Recipe): Promi
 }
 
 /** Below the ports that the system gives to outgoing connections, so that it is still free after a restart. */
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   for (;;) {
     const port = randomInt(20_000, 32_000);
     const probe = createServer().listen(port, '127.0.0.1');
