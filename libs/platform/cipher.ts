@@ -6,8 +6,6 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const PLACE_BYTES = 32;
 const KEY_ID_CHARS = 12;
-/** Such a value names neither its key nor its place. */
-const UNLABELLED = 'v1.';
 
 /** One of the operator's secret keys. Each use has its own derived key. */
 class Key {
@@ -94,9 +92,9 @@ export class Cipher {
     return this.#unseal(sealed, context).plain.toString('utf16le');
   }
 
-  /** The same value, for the same place, under the active key. Only one without a label needs its `context`. */
-  reseal(sealed: string, context?: string): string {
-    const { plain, place } = this.#unseal(sealed, sealed.startsWith(UNLABELLED) ? context : undefined);
+  /** The same value, for the same place, under the active key. */
+  reseal(sealed: string): string {
+    const { plain, place } = this.#unseal(sealed, undefined);
     return this.#sealer().seal(plain, place);
   }
 
@@ -117,14 +115,9 @@ export class Cipher {
 
   #unseal(sealed: string, context: string | undefined): { plain: Buffer; place: Buffer } {
     const bytes = Buffer.from(sealed.slice(sealed.lastIndexOf('.') + 1), 'base64url');
-    if (sealed.startsWith(UNLABELLED) && context !== undefined) {
-      const plain = this.#keys.map((key) => key.decrypt(bytes, bytesOf(context))).find(Boolean);
-      if (plain) return { plain, place: placeOf(context) };
-    } else {
-      const place = bytes.subarray(0, PLACE_BYTES);
-      const plain = this.#keys.find((key) => sealed.startsWith(key.label))?.decrypt(bytes.subarray(PLACE_BYTES), place);
-      if (plain && (context === undefined || place.equals(placeOf(context)))) return { plain, place };
-    }
+    const place = bytes.subarray(0, PLACE_BYTES);
+    const plain = this.#keys.find((key) => sealed.startsWith(key.label))?.decrypt(bytes.subarray(PLACE_BYTES), place);
+    if (plain && (context === undefined || place.equals(placeOf(context)))) return { plain, place };
     throw new KeelsonError(
       'wrong_secret_key',
       'A stored secret cannot be decrypted: it was altered, or stored under a key that this process lacks. Add that key to KEELSON_PREVIOUS_SECRET_KEYS.',
