@@ -3,10 +3,12 @@ import { FastifyAdapter, type NestFastifyApplication } from '@nestjs/platform-fa
 import { KeelsonError, messageOf } from '#core';
 import type { Config } from '#platform/config/config';
 import { type Logger, moduleLogger } from '#platform/logger';
+import type { Service } from '#sdk/service';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { StartRole } from '../process/run-process.ts';
+import type { Readiness } from '../process/readiness.ts';
+import type { Role } from '../process/run-process.ts';
 import { ServiceModule } from '../process/service.module.ts';
 import { ApiModule } from './api.module.ts';
 import { RouteAudit } from './audit/route-audit.ts';
@@ -26,7 +28,8 @@ import { greet } from './welcome.ts';
 /** How long a stopping server waits for clients to take their last bytes. */
 const LAST_BYTES_MS = 2000;
 
-export const startApi: StartRole = async (service, readiness) => {
+/** After a reload the sign-in link of the first start still stands, so no other is printed. */
+export async function startApi(service: Service, readiness: Readiness, { isReload = false } = {}): Promise<Role> {
   const { config } = service;
   const logger = moduleLogger(service.logger, 'http');
   const errors = new ErrorReplies(logger, config.limits.request_bytes);
@@ -50,9 +53,9 @@ export const startApi: StartRole = async (service, readiness) => {
 
   const url = await listen(app, config.server);
   // Only now, so that a port in use cannot cost the one showing of the key.
-  await greet(service, url);
+  await greet(service, url, isReload);
   return { url, close: () => Promise.race([app.close(), sleep(LAST_BYTES_MS)]) };
-};
+}
 
 function createAdapter({ limits, server }: Config, errors: ErrorReplies, logger: Logger): FastifyAdapter {
   const adapter = new FastifyAdapter({
