@@ -4,11 +4,11 @@ import { SIGN_IN_MINUTES } from '#sdk/identity/keys';
 import type { Service } from '#sdk/service';
 
 /** Prints the ways in. They go to standard error, so that standard output stays JSON lines. */
-export async function greet(service: Service, url: string): Promise<void> {
+export async function greet(service: Service, url: string, isReload = false): Promise<void> {
   const { config, models, keys } = service;
   const apiKey = await setUpDefaultTenant(service);
   if (apiKey) console.error(welcome(config.server.public_url ?? url, apiKey, models.defaultModel));
-  if (isOnOwnMachine(config)) console.error(signInNote(url, await keys.newSignInCode()));
+  if (!isReload && isOnOwnMachine(config)) console.error(signInNote(url, await keys.newSignInCode()));
 }
 
 /** Anywhere else the output is likely a log that others read. A proxy makes even a loopback listener public. */

@@ -9,6 +9,11 @@ import { runProcess, type StartRole } from '../../process/run-process.ts';
 import { startWorker } from '../../worker/worker.ts';
 import { stampOf } from './stamp.ts';
 
+export interface Order {
+  sources: ConfigSources;
+  isReload: boolean;
+}
+
 export type Report = { file: string; stamp: string } | { url: string } | { fault: string };
 
 function report(message: Report): Promise<unknown> {
@@ -46,9 +51,9 @@ function explain(error: unknown): string {
   return url ? `${error.message} (${fileURLToPath(url)}:${line})` : error.message;
 }
 
-async function serve(sources: ConfigSources): Promise<void> {
+async function serve({ sources, isReload }: Order): Promise<void> {
   const startReportedApi: StartRole = async (service, readiness) => {
-    const api = await startApi(service, readiness);
+    const api = await startApi(service, readiness, { isReload });
     void report({ url: api.url! });
     return api;
   };
@@ -61,4 +66,4 @@ async function serve(sources: ConfigSources): Promise<void> {
 }
 
 process.once('disconnect', () => process.kill(process.pid, 'SIGTERM'));
-await exitAfter(serve(JSON.parse(process.argv[2]!) as ConfigSources));
+await exitAfter(serve(JSON.parse(process.argv[2]!) as Order));

@@ -106,7 +106,11 @@ export class Project {
     await this.#server?.stop();
     await this.#prepareGround(config);
     if (this.#isStopped) return;
-    this.#server = new DevServer({ ...this.sources, flags: { ...this.sources.flags, port } });
+    // The console's sign-in belongs to one database and one address.
+    const place = ({ data_dir, database, server }: Config): string =>
+      JSON.stringify([data_dir, database.url, server.host, server.port]);
+    const isReload = this.#serving !== undefined && place(this.#serving.config) === place(config);
+    this.#server = new DevServer({ ...this.sources, flags: { ...this.sources.flags, port } }, isReload);
     this.#serving = { url: await this.#server.url, adminKey, config };
     this.#wasRunning = true;
     print(`Serving ${this.#serving.url}`, 'green');

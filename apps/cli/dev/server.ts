@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { KeelsonError } from '#core';
 import type { ConfigSources } from '#platform/config/config';
-import type { Report } from './child.ts';
+import type { Order, Report } from './child.ts';
 import { stampOf } from './stamp.ts';
 
 /** How long runs may go on in a server that is being replaced. The next one takes over the rest. */
@@ -18,12 +18,12 @@ export class DevServer {
   /** The project's modules, each as it was when it was loaded. */
   readonly #stamps = new Map<string, string>();
 
-  constructor({ file, flags }: ConfigSources) {
+  constructor({ file, flags }: ConfigSources, isReload: boolean) {
     const sources: ConfigSources = { file, flags: { ...flags, graceSeconds: GRACE_SECONDS } };
     const { promise, resolve, reject } = Promise.withResolvers<string>();
     const fail = (reason: string): void => reject(new KeelsonError('not_started', reason));
     this.url = promise;
-    this.#child = fork(new URL('child.js', import.meta.url), [JSON.stringify(sources)], {
+    this.#child = fork(new URL('child.js', import.meta.url), [JSON.stringify({ sources, isReload } satisfies Order)], {
       stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
     });
     this.#child.on('message', (report: Report) => {
