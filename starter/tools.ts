@@ -1,5 +1,5 @@
 // The server provides "keelson" and "zod", so this runs without node_modules.
-// For types in your editor: npm install --save-dev keelson zod
+// For types in your editor: npm install --save-dev zod PATH/TO/keelson-VERSION.tgz
 import { defineTool } from 'keelson';
 import { z } from 'zod';
 

@@ -5,29 +5,36 @@ import { KeelsonError, messageOf } from '#core/errors';
 import { PACKAGE_ROOT } from '#platform/package-root';
 import { print } from './output.ts';
 
-/** Each file of the project, and its template. */
-const FILES = {
-  'config.toml': 'config.toml',
-  'agents/shop.yaml': 'shop.yaml',
-  'tools.ts': 'tools.ts',
-  '.agents/skills/keelson/SKILL.md': 'SKILL.md',
-  // The folder ignores itself, so its keys stay out of Git whatever the project's own .gitignore says.
-  '.keelson/.gitignore': 'gitignore',
+type ProjectKind = 'starter' | 'tutorial';
+
+// The folder ignores itself, so its keys stay out of Git whatever the project's own .gitignore says.
+const DATA_FOLDER = { '.keelson/.gitignore': 'starter/gitignore' };
+const TUTORIAL = ['config.toml', 'support.yaml', 'tools.ts', 'invoices.sql', 'shop.mjs', 'openapi.yaml', 'index.html'];
+
+/** Each file of a project, and its template in the package. */
+const FILES: Record<ProjectKind, Record<string, string>> = {
+  starter: {
+    'config.toml': 'starter/config.toml',
+    'agents/shop.yaml': 'starter/shop.yaml',
+    'tools.ts': 'starter/tools.ts',
+    '.agents/skills/keelson/SKILL.md': 'starter/SKILL.md',
+    ...DATA_FOLDER,
+  },
+  tutorial: { ...Object.fromEntries(TUTORIAL.map((name) => [name, `examples/support/${name}`])), ...DATA_FOLDER },
 };
 
-export async function init(folder: string): Promise<void> {
+export async function init(folder: string, kind: ProjectKind): Promise<void> {
   const hadConfig = existsSync(join(folder, 'config.toml'));
-  for (const [name, template] of Object.entries(FILES)) {
+  for (const [name, template] of Object.entries(FILES[kind])) {
     const path = join(folder, name);
-    const isNew = await create(path, await readFile(join(PACKAGE_ROOT, 'starter', template)));
+    const isNew = await create(path, await readFile(join(PACKAGE_ROOT, template)));
     print(isNew ? `created  ${path}` : `kept     ${path} (it exists)`);
   }
-  if (hadConfig) print('\nThe starter agent needs "./tools.ts" among the extensions of config.toml.');
+  if (hadConfig) print('\nThe agent needs "./tools.ts" among the extensions of config.toml.');
   const keelson = process.env.npm_command === 'exec' ? 'npx keelson' : 'keelson';
-  print(`
-Next, in ${folder === '.' ? 'this folder' : folder}:
-
-  ${keelson} dev
+  print(`\nNext, in ${folder === '.' ? 'this folder' : folder}:\n`);
+  if (kind === 'tutorial') return print(`  ${keelson} serve`);
+  print(`  ${keelson} dev
 
 and in a second terminal there:
 

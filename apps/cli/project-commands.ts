@@ -5,7 +5,10 @@ export function initCommand(): Command {
   return new Command('init')
     .description('Write a starter project. No file is overwritten.')
     .argument('[folder]', 'where', '.')
-    .action(async (folder: string) => (await import('./init.ts')).init(folder));
+    .option('--tutorial', "the tutorial's support agent, with its shop and page")
+    .action(async (folder: string, { tutorial }: { tutorial?: boolean }) =>
+      (await import('./init.ts')).init(folder, tutorial ? 'tutorial' : 'starter'),
+    );
 }
 
 export function devCommand(): Command {
