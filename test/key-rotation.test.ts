@@ -7,8 +7,6 @@ import { startWorld } from './support/world.ts';
 
 const [OLD, NEW] = ['old-', 'new-'].map((word) => word.repeat(8));
 const BOTH = { KEELSON_SECRET_KEY: NEW, KEELSON_PREVIOUS_SECRET_KEYS: OLD };
-/** The secret "ancient" of the tenant "acme", under OLD, in the form that names no key. */
-const UNLABELLED = 'v1.C56bSzHc6hpdOtK1zsSbEJWpu1xZyRV6dhtFFMhVjbq6NVPNzoYxwcT3Z9eellmnHG52nXNc1fxK_w';
 const config = '[runtime]\nlease_seconds = 2';
 
 const world = await startWorld({ config, env: { KEELSON_SECRET_KEY: OLD } });
@@ -19,7 +17,7 @@ const keelson = (command: string, env: Record<string, string>) =>
 test('the key is replaced while replicas serve, and all that was sealed or signed goes on working', async () => {
   const grants = { egress: [puppets.host] };
   const first = new Client(server.url, (await admin.ok('POST', '/tenants', { id: 'acme', grants })).apiKey);
-  await query(databaseUrl, `INSERT INTO secrets VALUES ('acme', 'ancient', '', $1)`, [UNLABELLED]);
+  await first.ok('PUT', '/secrets/ancient', { value: 'sealed-long-ago' });
   await first.ok('PUT', '/secrets/live', { value: 'value-0' });
   const headers = { a: { secret: 'ancient' }, b: 'a-literal', c: { secret: 'live' } };
   const probe = tool('probe', { headers });
@@ -68,7 +66,7 @@ test('the key is replaced while replicas serve, and all that was sealed or signe
     code: 0,
     output: expect.stringMatching(/later.also_sealed: 3000 moved.*needs no earlier key/s),
   });
-  expect(await tracesOf(`${label}|${UNLABELLED}`, databaseUrl)).toEqual([]);
+  expect(await tracesOf(label, databaseUrl)).toEqual([]);
   await sent(ann.on(replica));
   expect(await (await fetch(link.replace(server.url, replica.url))).text()).toBe('text');
 

@@ -66,25 +66,29 @@ export class Runner {
     request: Submission,
     idempotency?: Idempotency,
   ): Promise<RunHandle> {
-    const { throttle } = this.services;
-    const leave = await throttle.run(caller, session).catch((error: unknown) => {
-      if (idempotency && error instanceof KeelsonError) return error;
-      throw error;
-    });
-    const refusal = leave instanceof KeelsonError ? leave : undefined;
+    const { leave, refusal } = await this.enter(caller, session, idempotency !== undefined);
     try {
       const message = await this.messageOf(caller, session, request);
       const { ifBusy = 'queue' } = request;
       const { maxQueued } = this.services;
-      return await this.deliver(session, message, {
-        ifBusy,
-        idempotency,
-        maxQueued,
-        sender: answererOf(caller),
-        refusal,
-      });
+      const sender = answererOf(caller);
+      return await this.deliver(session, message, { ifBusy, idempotency, maxQueued, sender, refusal });
     } finally {
-      if (typeof leave === 'function') leave();
+      leave?.();
+    }
+  }
+
+  /** A repeat attaches to its first run whatever the limits, so a refusal waits until the message is known to be new. */
+  private async enter(
+    caller: Principal,
+    session: Session,
+    mayBeRepeat: boolean,
+  ): Promise<{ leave?: () => void; refusal?: KeelsonError }> {
+    try {
+      return { leave: await this.services.throttle.run(caller, session) };
+    } catch (error) {
+      if (mayBeRepeat && error instanceof KeelsonError) return { refusal: error };
+      throw error;
     }
   }
 

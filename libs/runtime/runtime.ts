@@ -60,21 +60,9 @@ export class Runtime {
   private readonly sweeper: Sweeper;
   private readonly janitor: Ticker;
 
-  constructor({
-    config,
-    databaseUrl,
-    store,
-    system,
-    catalog,
-    tenants,
-    budgets,
-    files,
-    bus,
-    queue,
-    scheduler,
-    outbox,
-    logger,
-  }: RuntimeParts) {
+  constructor(parts: RuntimeParts) {
+    const { config, databaseUrl, store, system, catalog, tenants, budgets } = parts;
+    const { files, bus, queue, scheduler, outbox, logger } = parts;
     this.outbox = outbox;
     this.scheduler = scheduler;
     this.budgets = budgets;

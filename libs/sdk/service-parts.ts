@@ -1,12 +1,12 @@
+// Nest injects by class, so the apps need these as values.
 export { Bus } from '#runtime/bus/bus';
-export { Outbox } from '#runtime/outbox';
 export { Pauses } from '#runtime/pauses';
 export { Runner } from '#runtime/runner';
 export { Runs } from '#runtime/runs';
 export { Runtime } from '#runtime/runtime';
 export { Sessions } from '#runtime/sessions';
+export { QueueConsumer } from '#runtime/tasks/queue-consumer';
 export { TaskProcessor } from '#runtime/tasks/task-processor';
 export { TaskQueue } from '#runtime/tasks/task-queue';
 export { Tasks } from '#runtime/tasks/tasks';
 export { Store } from '#store/store';
-export { QueueConsumer } from '#runtime/tasks/queue-consumer';

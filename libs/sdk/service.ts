@@ -1,186 +1,148 @@
-import { type Meter, type Tenant } from '#core';
 import type { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { EgressPools } from '#platform/egress';
 import { resolveKeys } from '#platform/local-keys';
 import { type Logger, moduleLogger } from '#platform/logger';
 import { FAREWELL_KIND } from '#protocols/a2a/farewell';
-import { Bus, type Transport } from '#runtime/bus/bus';
+import type { Bus } from '#runtime/bus/bus';
 import { Budgets } from '#runtime/limits/budgets';
 import { Outbox } from '#runtime/outbox';
 import { Runtime } from '#runtime/runtime';
 import { Scheduler } from '#runtime/scheduler';
 import { runAgentTask } from '#runtime/tasks/agent-task';
-import { TaskQueue } from '#runtime/tasks/task-queue';
-import { readBacklog } from '#store/backlog';
-import { Database } from '#store/database';
-import { Ledger } from '#store/tenants/ledger';
-import { Notifications } from '#store/postgres/notifications';
-import { OutboxStore } from '#store/outbox';
+import type { TaskQueue } from '#runtime/tasks/task-queue';
 import { DueSchedules } from '#store/automation/schedules';
-import { Store, type TenantStore } from '#store/store';
-import { SystemStore } from '#store/system-store';
-import { randomBytes } from 'node:crypto';
+import { readBacklog } from '#store/backlog';
+import { OutboxStore } from '#store/outbox';
+import type { Store } from '#store/store';
+import { Ledger } from '#store/tenants/ledger';
 import { farewellCourier } from './a2a/farewells.ts';
 import { Agents } from './agents/agents.ts';
+import { assembleAgents } from './agents/assembly.ts';
+import type { Catalog } from './agents/catalog.ts';
 import { assembleAutomation, type Automation } from './automation/assembly.ts';
-import { Catalog } from './agents/catalog.ts';
-import { ContextAssembly } from './context/assembly.ts';
-import { locateDatabase, prepareDatabase } from './database-setup.ts';
-import { loadExtensions, operatorCodeOf } from './extensions.ts';
-import { KeyRing } from './secret-keys/key-ring.ts';
-import { assembleIdentity, type IdentityParts } from './identity/assembly.ts';
+import type { ContextAssembly } from './context/assembly.ts';
+import { KnowledgeService } from './context/knowledge.ts';
 import { MemoryService } from './context/memory.ts';
-import { ModelAssembly } from './models/assembly.ts';
+import { loadExtensions } from './extensions.ts';
+import { assembleIdentity, type IdentityParts } from './identity/assembly.ts';
+import { openMessaging } from './messaging.ts';
+import type { ModelAssembly } from './models/assembly.ts';
 import { Scraper } from './observability/scraper.ts';
 import { startTracing } from './observability/tracing-setup.ts';
-import { storeFor } from './agents/shared-scope.ts';
+import { openStorage } from './storage.ts';
+import { Providers } from './tenants/providers.ts';
+import { Secrets } from './tenants/secrets.ts';
 import { Tenants } from './tenants/tenants.ts';
-import { ToolAssembly } from './tools/assembly.ts';
+import { UsageReports } from './tenants/usage-reports.ts';
+import { SignIns } from './tools/sign-ins.ts';
 import { Exports } from './upkeep/exports.ts';
 import { Upkeep } from './upkeep/upkeep.ts';
-import { UsageReports } from './tenants/usage-reports.ts';
 
-/** The libraries, assembled. The API and the worker are thin layers on this. */
-export interface Service extends IdentityParts {
-  config: Config;
-  logger: Logger;
-  cipher: Cipher;
-  store: Store;
-  tenants: Tenants;
-  catalog: Catalog;
+/** The instances that the API and the worker are given, each under its class. */
+interface Parts extends IdentityParts, Automation {
   agents: Agents;
-  automation: Automation;
-  memory: MemoryService;
-  usage: UsageReports;
-  upkeep: Upkeep;
-  exports: Exports;
-  models: ModelAssembly;
+  bus: Bus;
+  catalog: Catalog;
+  cipher: Cipher;
   context: ContextAssembly;
   egress: EgressPools;
-  runtime: Runtime;
+  exports: Exports;
+  knowledge: KnowledgeService;
+  memory: MemoryService;
+  models: ModelAssembly;
+  providers: Providers;
   queue: TaskQueue;
-  bus: Bus;
+  runtime: Runtime;
   scraper: Scraper;
-  /** Each fails while its part is down. */
-  probes: Record<string, () => Promise<void>>;
-  close(): Promise<void>;
+  secrets: Secrets;
+  signIns: SignIns;
+  store: Store;
+  tenants: Tenants;
+  upkeep: Upkeep;
+  usage: UsageReports;
 }
 
+/** The libraries, assembled. The API and the worker are thin layers on this. */
+export interface Service extends Parts {
+  config: Config;
+  logger: Logger;
+  /** Each fails while its part is down. */
+  probes: Record<string, () => Promise<void>>;
+  close: () => Promise<void>;
+}
+
+/** Each layer is built on those before it, and they close in the opposite order, also if a later one fails to open. */
 export async function openService(config: Config, logger: Logger, mayMigrate: boolean): Promise<Service> {
   await using opened = new AsyncDisposableStack();
+  const leaseSeconds = config.runtime.lease_seconds;
   const [keys, extensions] = await Promise.all([resolveKeys(config), loadExtensions(config.extensions)]);
-  const { adminKey } = keys;
   // First, so that it is the last to close and flushes the spans of everything else.
   opened.adopt(await startTracing(config, extensions, logger), (stop) => stop?.());
-  const location = opened.adopt(await locateDatabase(config), (database) => database.stop());
-  for (const migration of await prepareDatabase(location, config, mayMigrate)) logger.debug({ migration }, 'migrated');
 
-  const db = opened.adopt(new Database(location.url, config.database.pool_size), close);
-  const system = new SystemStore(db);
-  const { cipher } = opened.adopt(await KeyRing.open(db, keys, config.runtime.lease_seconds, logger), close);
-  const deployment = await system.settle('deployment', randomBytes(6).toString('hex'));
-  const store = new Store(db, cipher, config.artifacts, config.runtime.lease_seconds);
+  const storage = await openStorage(opened, { config, logger, keys, mayMigrate });
+  const { db, cipher, store, system } = storage;
   const tenants = new Tenants(system, config.egress.allow);
-  const budgets = new Budgets(new Ledger(db, config.runtime.lease_seconds), tenants, logger);
+  const budgets = new Budgets(new Ledger(db, leaseSeconds), tenants, logger);
+  const egress = opened.adopt(new EgressPools(), (pools) => pools.close());
+  const base = { config, logger, db, cipher, store, tenants, budgets, egress };
 
-  const egress = opened.adopt(new EgressPools(), close);
-  const services = (tenant: Tenant): TenantStore & { egress: ReturnType<EgressPools['for']>; meter: Meter } => ({
-    ...storeFor(store, tenant),
-    egress: egress.for(tenant),
-    meter: (call) => budgets.admit(tenant.id, call),
-  });
-  const models = opened.adopt(new ModelAssembly({ config, env: process.env, extensions, services }), close);
-  const tools = opened.adopt(
-    new ToolAssembly({ config, extensions, logger: moduleLogger(logger, 'tools'), services }),
-    close,
-  );
-  const context = opened.adopt(
-    new ContextAssembly({ config, logger: moduleLogger(logger, 'context'), services }),
-    close,
-  );
-  const catalog = new Catalog(store, tenants, {
-    context,
-    services,
-    operator: operatorCodeOf(extensions),
-    models,
-    tools,
-    limits: config.limits,
+  const { catalog, context, files, models, workspaceRoot } = assembleAgents(opened, {
+    ...base,
+    extensions,
+    // The one way back up: an agent that is called as a task is a run of its own.
     delegate: (...call) => runAgentTask(runtime, ...call),
   });
 
-  const redisUrl = config.redis.url;
-  const redis =
-    redisUrl === undefined ? undefined : new (await import('#runtime/bus/redis-transport')).RedisTransport(redisUrl);
-  const transport: Transport = redis ?? new Notifications(location.directUrl);
-  const bus = opened.adopt(new Bus(transport, deployment, moduleLogger(logger, 'bus')), close);
-  const queue = opened.adopt(
-    new TaskQueue(
-      redisUrl ? { redisUrl, prefix: `keelson-${deployment}` } : { databaseUrl: location.directUrl },
-      moduleLogger(logger, 'queue'),
-    ),
-    close,
-  );
+  const { bus, queue, scheduleQueue, probes } = await openMessaging(opened, config, logger, storage);
   const runtime: Runtime = new Runtime({
-    config,
-    databaseUrl: location.url,
-    store,
+    ...base,
+    databaseUrl: storage.location.url,
     system,
     catalog,
-    tenants,
-    budgets,
+    files,
     bus,
     queue,
-    scheduler: new Scheduler({
-      due: new DueSchedules(db),
-      queue: opened.adopt(new TaskQueue(queue.location, logger, 'schedules'), close),
-      leaseSeconds: config.runtime.lease_seconds,
-      logger,
-    }),
-    outbox: new Outbox(
-      new OutboxStore(db),
-      config.outbox,
-      config.runtime.lease_seconds,
-      moduleLogger(logger, 'outbox'),
-    ),
+    scheduler: new Scheduler({ due: new DueSchedules(db), queue: scheduleQueue, leaseSeconds, logger }),
+    outbox: new Outbox(new OutboxStore(db), config.outbox, leaseSeconds, moduleLogger(logger, 'outbox')),
     logger: moduleLogger(logger, 'runtime'),
-    files: {
-      forget: async (session) => tools.forgetSession(await tenants.get(session.tenant), session),
-      copy: async (origin, fork, asOf) => tools.copySession(await tenants.get(origin.tenant), origin, fork, asOf),
-    },
   });
   runtime.outbox.serve(FAREWELL_KIND, farewellCourier({ egress, runs: runtime.runs, store, tenants }));
-  const upkeepParts = { config, logger, db, store, tenants, runtime, bus, queue, workspaceRoot: tools.workspaceRoot };
-  const upkeep = opened.adopt(new Upkeep(upkeepParts), close);
+
+  const running = { ...base, catalog, runtime, bus, queue, workspaceRoot };
+  const upkeep = opened.adopt(new Upkeep(running), (chores) => chores.close());
+  const parts: Parts = {
+    ...assembleIdentity({ ...base, adminKey: keys.adminKey }),
+    ...assembleAutomation(running),
+    agents: new Agents(store, catalog),
+    bus,
+    catalog,
+    cipher,
+    context,
+    egress,
+    exports: new Exports(running),
+    knowledge: new KnowledgeService(store),
+    memory: new MemoryService(store, runtime.sessions),
+    models,
+    providers: new Providers(store, catalog),
+    queue,
+    runtime,
+    scraper: new Scraper({ admin: keys.adminKey, metrics: config.observability.metrics_key }, () => readBacklog(db)),
+    secrets: new Secrets(store, catalog),
+    signIns: new SignIns(tenants, store, egress),
+    store,
+    tenants,
+    upkeep,
+    usage: new UsageReports(store, tenants, budgets),
+  };
   await bus.start();
 
   const kept = opened.move();
   return {
+    ...parts,
     config,
     logger,
-    cipher,
-    store,
-    tenants,
-    ...assembleIdentity({ config, logger, db, cipher, adminKey, tenants, egress }),
-    catalog,
-    agents: new Agents(store, catalog),
-    automation: assembleAutomation({ catalog, config, egress, logger, runtime, store, tenants }),
-    memory: new MemoryService(store, runtime.sessions),
-    upkeep,
-    exports: new Exports(upkeepParts),
-    usage: new UsageReports(store, tenants, budgets),
-    models,
-    context,
-    egress,
-    runtime,
-    queue,
-    bus,
-    scraper: new Scraper({ admin: adminKey, metrics: config.observability.metrics_key }, () => readBacklog(db)),
-    probes: { postgres: () => system.ping(), ...(redis && { redis: () => redis.ping() }) },
+    probes: { postgres: () => system.ping(), ...probes },
     close: () => kept.disposeAsync(),
   };
-}
-
-function close(part: { close(): Promise<void> }): Promise<void> {
-  return part.close();
 }

@@ -4,7 +4,7 @@ import { EgressPools } from '#platform/egress';
 import type { A2aServer } from '#sdk/a2a/server';
 import { PUSH_KIND } from '#sdk/a2a/services';
 import { Catalog } from '#sdk/agents/catalog';
-import { Outbox, Pauses, Runner, Runs, Sessions, Store } from '#sdk/service-parts';
+import { Runtime, Store } from '#sdk/service-parts';
 import { Tenants } from '#sdk/tenants/tenants';
 import { CONFIG } from '../../process/service.module.ts';
 import { Links } from '../artifacts/links.ts';
@@ -19,13 +19,9 @@ export class A2aLoader {
     catalog: Catalog,
     egress: EgressPools,
     links: Links,
-    pauses: Pauses,
-    runner: Runner,
-    runs: Runs,
-    sessions: Sessions,
+    { outbox, pauses, runner, runs, sessions }: Runtime,
     store: Store,
     tenants: Tenants,
-    outbox: Outbox,
     errors: ErrorReplies,
     @Inject(CONFIG) { limits }: Config,
   ) {

@@ -4,7 +4,7 @@ import type { Logger } from '#platform/logger';
 import type { Principal } from '#runtime/access';
 import type { AgUiThreads } from '#sdk/ag-ui/threads';
 import { Catalog } from '#sdk/agents/catalog';
-import { Pauses, Runner, Runs, Sessions, Store } from '#sdk/service-parts';
+import { Runtime, Store } from '#sdk/service-parts';
 import type { FastifyReply } from 'fastify';
 import { z } from 'zod';
 import { LOGGER } from '../../process/service.module.ts';
@@ -34,10 +34,7 @@ class AgUiController {
   constructor(
     store: Store,
     catalog: Catalog,
-    sessions: Sessions,
-    runner: Runner,
-    runs: Runs,
-    pauses: Pauses,
+    { sessions, runner, runs, pauses }: Runtime,
     private readonly sender: EventSender,
     @Inject(LOGGER) private readonly logger: Logger,
   ) {

@@ -5,7 +5,6 @@ import { pageOf, PageQuery, SearchQuery } from '#core/api/paging';
 import { Deleted } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
 import { type CollectionSummary, type DocumentSummary, KnowledgeService } from '#sdk/context/knowledge';
-import { Store } from '#sdk/service-parts';
 import { IdParam, NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
 
@@ -80,10 +79,5 @@ class KnowledgeController {
   }
 }
 
-@Module({
-  controllers: [KnowledgeController],
-  providers: [
-    { provide: KnowledgeService, inject: [Store], useFactory: (store: Store) => new KnowledgeService(store) },
-  ],
-})
+@Module({ controllers: [KnowledgeController] })
 export class KnowledgeModule {}

@@ -7,7 +7,7 @@ import { assertOwnSite } from '#protocols/mcp/origins';
 import type { Principal } from '#runtime/access';
 import { Catalog } from '#sdk/agents/catalog';
 import type { McpEndpoint } from '#sdk/mcp-server/endpoint';
-import { Bus, Pauses, Runner, Runs, Sessions, Store } from '#sdk/service-parts';
+import { Bus, Runtime, Store } from '#sdk/service-parts';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { CONFIG } from '../../process/service.module.ts';
@@ -33,10 +33,7 @@ class McpController {
   #endpoint: Promise<McpEndpoint> | undefined;
 
   constructor(
-    sessions: Sessions,
-    runner: Runner,
-    runs: Runs,
-    pauses: Pauses,
+    { sessions, runner, runs, pauses }: Runtime,
     store: Store,
     catalog: Catalog,
     cipher: Cipher,

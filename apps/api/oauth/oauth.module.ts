@@ -1,8 +1,5 @@
 import { Controller, Get, Header, Module, Query } from '@nestjs/common';
-import { EgressPools } from '#platform/egress';
-import { Store } from '#sdk/service-parts';
 import { SignIns } from '#sdk/tools/sign-ins';
-import { Tenants } from '#sdk/tenants/tenants';
 import { z } from 'zod';
 import { API, Route } from '../http/route.ts';
 
@@ -21,14 +18,5 @@ class OAuthController {
   }
 }
 
-@Module({
-  controllers: [OAuthController],
-  providers: [
-    {
-      provide: SignIns,
-      inject: [Tenants, Store, EgressPools],
-      useFactory: (...parts: ConstructorParameters<typeof SignIns>) => new SignIns(...parts),
-    },
-  ],
-})
+@Module({ controllers: [OAuthController] })
 export class OAuthModule {}

@@ -1,11 +1,10 @@
 import { Body, Controller, Delete, Get, Module, Put, Query } from '@nestjs/common';
-import { notFound, type Page, type SecretRef } from '#core';
+import type { Page } from '#core';
+import { pageOf, PageQuery } from '#core/api/paging';
 import { NewSecret, SavedSecret, SecretOwner, SecretSummary } from '#core/api/secrets';
 import type { Principal } from '#runtime/access';
-import { Catalog } from '#sdk/agents/catalog';
-import { Store } from '#sdk/service-parts';
+import { Secrets } from '#sdk/tenants/secrets';
 import type { z } from 'zod';
-import { pageOf, PageQuery } from '#core/api/paging';
 import { NameParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
 
@@ -13,21 +12,16 @@ const SecretsQuery = PageQuery.extend(SecretOwner.shape);
 
 @Controller(`${API}/secrets`)
 class SecretsController {
-  constructor(
-    private readonly store: Store,
-    private readonly catalog: Catalog,
-  ) {}
+  constructor(private readonly secrets: Secrets) {}
 
   @Put(':name')
   @Route('key', 'Store a secret, encrypted; it is never returned', { returns: SavedSecret })
-  async put(
+  put(
     @Caller() { tenant }: Principal,
     @NameParam() name: string,
-    @Body({ schema: NewSecret }) { value, userId }: NewSecret,
+    @Body({ schema: NewSecret }) secret: NewSecret,
   ): Promise<SavedSecret> {
-    await this.store.of(tenant).secrets.put(refTo(name, userId), userId ?? '', value);
-    if (userId === undefined) this.catalog.forget(tenant);
-    return { name };
+    return this.secrets.put(tenant, name, secret);
   }
 
   @Get()
@@ -36,7 +30,7 @@ class SecretsController {
     @Caller() { tenant }: Principal,
     @Query({ schema: SecretsQuery }) query: z.infer<typeof SecretsQuery>,
   ): Promise<Page<SecretSummary>> {
-    return this.store.of(tenant).secrets.list(query.userId, query);
+    return this.secrets.list(tenant, query);
   }
 
   @Delete(':name')
@@ -44,17 +38,11 @@ class SecretsController {
   async delete(
     @Caller() { tenant }: Principal,
     @NameParam() name: string,
-    @Query({ schema: SecretOwner }) { userId }: SecretOwner,
+    @Query({ schema: SecretOwner }) owner: SecretOwner,
   ): Promise<object> {
-    if (!(await this.store.of(tenant).secrets.delete(refTo(name, userId), userId ?? '')))
-      throw notFound('secret', name);
-    if (userId === undefined) this.catalog.forget(tenant);
+    await this.secrets.delete(tenant, name, owner);
     return {};
   }
-}
-
-function refTo(secret: string, userId: string | undefined): SecretRef {
-  return { secret, scope: userId === undefined ? undefined : 'user' };
 }
 
 @Module({ controllers: [SecretsController] })

@@ -26,10 +26,10 @@ export interface Automation {
 }
 
 /** Every process fires schedules and delivers webhooks, whatever its roles. */
-export function assembleAutomation({ catalog, config, logger, ...parts }: AutomationParts): Automation {
-  const { runtime, store } = parts;
+export function assembleAutomation(parts: AutomationParts): Automation {
+  const { catalog, config, egress, logger, runtime, store, tenants } = parts;
   const firings = new Firings(store, runtime, logger);
-  const webhooks = new Webhooks({ ...parts, config: config.automation });
+  const webhooks = new Webhooks({ egress, runtime, store, tenants, config: config.automation });
   runtime.scheduler.serve((tenant, id) => firings.byTick(tenant, id));
   runtime.outbox.serve(WEBHOOK_KIND, (entry) => webhooks.notices(entry));
   return { schedules: new Schedules(store, catalog, firings, config.automation), webhooks };

@@ -17,12 +17,6 @@ export interface Pass {
 /** Of 8 kB each. A batch holds its rows' locks for some milliseconds. */
 const PAGES_PER_BATCH = 16;
 
-/** The contexts of values that were sealed without a label. Only these tables can have any. */
-const UNLABELLED_CONTEXTS: Record<string, ((row: Record<string, string>) => unknown) | undefined> = {
-  secrets: ({ tenant, name, user_id: userId }) => ({ tenant, name, userId }),
-  outbox: ({ tenant, run_id: runId, kind, id }) => ['outbox', tenant, runId, kind, id],
-};
-
 /** Moves every tenant's sealed values to the active key, beside live writes. */
 export class Resealing {
   constructor(
@@ -57,15 +51,14 @@ export class Resealing {
 
   /** It takes no lock that it would have to wait for, and replaces a value only if that is still the one it read. */
   private async batch({ table, column }: SealedColumn, page: number, pass: Pass): Promise<void> {
-    const contextOf = UNLABELLED_CONTEXTS[table];
-    const rows = await this.db.query<{ at: string; sealed: string; fields: Record<string, string> }>(
-      `SELECT ctid::text AS at, ${column} AS sealed, ${contextOf ? `to_jsonb(t) - 'sealed'` : 'NULL'} AS fields
-       FROM ${table} t WHERE ctid >= $1::tid AND ctid < $2::tid AND NOT starts_with(${column}, $3)`,
+    const rows = await this.db.query<{ at: string; sealed: string }>(
+      `SELECT ctid::text AS at, ${column} AS sealed FROM ${table}
+       WHERE ctid >= $1::tid AND ctid < $2::tid AND NOT starts_with(${column}, $3)`,
       [`(${page},0)`, `(${page + PAGES_PER_BATCH},0)`, this.cipher.label],
     );
-    const moved = rows.flatMap(({ at, sealed, fields }) => {
+    const moved = rows.flatMap(({ at, sealed }) => {
       try {
-        return { at, sealed, next: this.cipher.reseal(sealed, contextOf && JSON.stringify(contextOf(fields))) };
+        return { at, sealed, next: this.cipher.reseal(sealed) };
       } catch (error) {
         if (!hasCode(error, 'wrong_secret_key')) throw error;
         pass.damaged++;

@@ -1,1 +1,0 @@
-export { sealProvider } from '#models/tenant-provider';
