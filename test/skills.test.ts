@@ -310,7 +310,7 @@ describe('an uploaded skill', () => {
   test('counts towards a quota that holds for uploads at once', async () => {
     const client = await granted([]);
     const replies = await Promise.all(['a', 'b', 'c', 'd', 'e'].map((name) => upload(client, name)));
-    expect(replies.filter(({ body }) => body.code === 'quota_exceeded')).toHaveLength(2);
+    expect(replies.filter(({ body }) => body.code === 'limit_reached')).toHaveLength(2);
     const kept = await namesIn(client);
     expect(kept).toHaveLength(3);
     expect((await upload(client, kept[0])).status).toBe(200);

@@ -37,7 +37,7 @@ export class SkillStore {
       const replaced = await tx.query('DELETE FROM skills WHERE tenant = $1 AND name = $2 RETURNING 1', [tenant, name]);
       const others = await tx.query('SELECT FROM skills WHERE tenant = $1', [tenant]);
       if (replaced.length === 0 && others.length >= maxSkills) {
-        throw new KeelsonError('quota_exceeded', `A tenant may have ${maxSkills} skills. Delete one first.`);
+        throw new KeelsonError('limit_reached', `A tenant may have ${maxSkills} skills. Delete one first.`);
       }
       await tx.query('INSERT INTO skills (tenant, name, description, digest) VALUES ($1, $2, $3, $4)', [
         tenant,

@@ -134,7 +134,7 @@ async function existing(store: KeyStore, id: string): Promise<ApiKey> {
 
 async function issue(store: KeyStore, terms: KeyTerms): Promise<IssuedKey> {
   if ((await store.count()) >= MAX_KEYS)
-    throw new KeelsonError('too_many_keys', `A tenant may have ${MAX_KEYS} keys. Revoke some, or use tokens.`);
+    throw new KeelsonError('limit_reached', `A tenant may have ${MAX_KEYS} keys. Revoke some, or use tokens.`);
   const { apiKey, stored } = newKey();
   return { ...(await store.add(stored.id, stored.hash, terms)), apiKey };
 }
