@@ -17,10 +17,10 @@ export type {
   PromptMessage,
   Run,
   Tool,
-  ToolContext,
   Usage,
 } from '#core';
 export type { WireEvent as Event } from '#core';
+export type { CallContext as ToolContext } from '#tools/artifacts/session-artifacts';
 export { defineTool, type ToolDefinition } from '#tools/define-tool';
 export type { Extension } from './extensions.ts';
 export {
