@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { blocksOf, Terminal } from './support/manual-page.ts';
 import { scratchFolder, type Watched } from './support/processes.ts';
-import { createDatabase, freePort } from './support/services.ts';
+import { freePort } from './support/services.ts';
 
 const PAGE = readFileSync('docs/tutorial.md', 'utf8');
 const FILES = readdirSync('examples/support');
@@ -24,7 +24,7 @@ test("the tutorial's excerpts are in its files", () => {
 test("the tutorial's commands print what it says", async () => {
   const ports = { 8080: await freePort(), 3000: await freePort() };
   const onFreePorts = (text: string) => text.replace(/\b(8080|3000)\b/g, (port) => ports[port]);
-  const terminal = new Terminal(scratchFolder(), { DATABASE_URL: await createDatabase() });
+  const terminal = new Terminal(scratchFolder());
   const blocks = blocksOf(onFreePorts(PAGE));
   let runId = '';
 

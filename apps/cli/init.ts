@@ -31,7 +31,7 @@ export async function init(folder: string, kind: ProjectKind): Promise<void> {
     print(isNew ? `created  ${path}` : `kept     ${path} (it exists)`);
   }
   if (hadConfig) print('\nThe agent needs "./tools.ts" among the extensions of config.toml.');
-  const keelson = process.env.npm_command === 'exec' ? 'npx keelson' : 'keelson';
+  const keelson = process.env.npm_command === 'exec' ? 'npx --no keelson' : 'keelson';
   print(`\nNext, in ${folder === '.' ? 'this folder' : folder}:\n`);
   if (kind === 'tutorial') return print(`  ${keelson} serve`);
   print(`  ${keelson} dev
