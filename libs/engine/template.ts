@@ -3,6 +3,7 @@ import { isJsonObject, type Json, type JsonObject, KeelsonError, renderJson, val
 const PLACEHOLDER = /\{\{ ?([\p{L}\p{N}_][\p{L}\p{N}_:.-]{0,255})(\?)? ?\}\}/gu;
 const ONLY_PLACEHOLDER = new RegExp(`^${PLACEHOLDER.source}$`, 'u');
 const MAX_INSERTED_CHARS = 16 * 1024 * 1024;
+const MAX_PLACEHOLDERS = 100_000;
 
 /** Fills `{{key.path}}` from state, in one pass: braces in a value stay text. */
 export function renderTemplate(template: string, state: JsonObject): string {
@@ -16,6 +17,7 @@ export function renderValue(template: Json, state: JsonObject): Json | undefined
 
 class Rendering {
   private inserted = 0;
+  private placeholders = 0;
 
   constructor(private readonly state: JsonObject) {}
 
@@ -38,6 +40,8 @@ class Rendering {
   }
 
   private read(path: string, isOptional: string | undefined): { value: Json | undefined; text: string } {
+    if (++this.placeholders > MAX_PLACEHOLDERS)
+      throw new KeelsonError('template_too_large', `A template may have ${MAX_PLACEHOLDERS} placeholders.`);
     const value = Object.hasOwn(this.state, path) ? this.state[path] : valueAt(this.state, path.split('.'));
     if (value === undefined && !isOptional) {
       throw new KeelsonError(

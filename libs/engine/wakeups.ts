@@ -1,4 +1,5 @@
 import { unixTime } from '#core';
+import { Pacer } from '#core/pacer';
 
 const BUSY_MS = 10;
 const PATIENCE_MS_PER_EVENT = 10;
@@ -12,8 +13,7 @@ export class Wakeups {
   private readonly listeners = new Set<() => void>();
   private readonly timers = new Map<number, ReturnType<typeof setTimeout>>();
   private breathedAt = 0;
-  private pacedMs = 0;
-  private rest: Promise<void> | undefined;
+  private readonly pacer = new Pacer();
   private readonly awaited = new Map<string, () => void>();
 
   /** `isPatient`: calls may wait in place for their workers. */
@@ -73,20 +73,8 @@ export class Wakeups {
   }
 
   /** For work whose cost a definition decides. However many lanes bring some at once, other work gets its turns between. */
-  async pace<Result>(work: () => Result, signal: AbortSignal): Promise<Result> {
-    while (this.pacedMs > BUSY_MS) {
-      await (this.rest ??= new Promise((resolve) => setTimeout(resolve)).then(() => {
-        this.pacedMs = 0;
-        this.rest = undefined;
-      }));
-      signal.throwIfAborted();
-    }
-    const start = performance.now();
-    try {
-      return work();
-    } finally {
-      this.pacedMs += performance.now() - start;
-    }
+  pace<Result>(work: () => Result, signal: AbortSignal): Promise<Result> {
+    return this.pacer.pace(work, signal);
   }
 
   /** Call it when a walk has ended. Returns its deadline. */

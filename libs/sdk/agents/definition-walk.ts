@@ -25,10 +25,11 @@ export function referencesOf(child: Child): string[] {
 /** The secrets that a definition refers to, at any depth of its inline children. */
 export function secretsOf(definition: AgentDefinition | undefined): SecretRef[] {
   const refs: SecretRef[] = [];
-  JSON.stringify(definition, (_key, value: Partial<SecretRef> | null) => {
+  JSON.stringify(definition, (key, value: Partial<SecretRef> | null) => {
     const ref = typeof value?.secret === 'string' && SecretRef.safeParse(value).data;
     if (ref) refs.push(ref);
-    return value;
+    // An API document refers to none, and may have a million values.
+    return key === 'spec' ? undefined : value;
   });
   return refs;
 }

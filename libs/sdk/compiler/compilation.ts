@@ -1,5 +1,6 @@
 import { type AgentDefinition, type Child, faultAt, KeelsonError, type Path, type Tenant, type Toolset } from '#core';
 import type { AgentNode } from '#engine/agent-node';
+import { paced } from '#platform/pacing';
 import type { CompiledAgent } from '#runtime/catalog';
 import { commonOf } from './common.ts';
 import { compileCode, compileMap, compileTool, compileWorkflow } from './kinds.ts';
@@ -8,6 +9,7 @@ import { type Origin, pinKey, tenantWithin, withEntry } from './origin.ts';
 import { below, hole, type CompilerParts, type Position, type Resolved, type Tree } from './position.ts';
 import { compileRemote } from './remote.ts';
 import { compileHandoffs, compileRouter } from './teams.ts';
+import { TreeLoad } from './tree-load.ts';
 
 export interface NamedDefinition extends Origin {
   definition: AgentDefinition;
@@ -29,6 +31,7 @@ export class Compilation implements Tree {
   private readonly pins = new Map<string, number>();
   private readonly toolsets = new Map<string, Toolset>();
   private readonly loaded = new Map<string, NamedDefinition | undefined>();
+  private readonly treeLoad = new TreeLoad();
   private nodes = 0;
 
   constructor(
@@ -69,6 +72,7 @@ export class Compilation implements Tree {
 
   async node(definition: AgentDefinition, at: Position): Promise<AgentNode> {
     this.count(at);
+    this.treeLoad.add(definition, at.path);
     return await this.improvise(definition, at);
   }
 
@@ -94,7 +98,7 @@ export class Compilation implements Tree {
   async attempt<Result>({ trail }: Position, work: () => Result | Promise<Result>): Promise<Result | undefined> {
     const { faults } = this;
     try {
-      return await work();
+      return await paced(this.subject.tenant.id, work);
     } catch (error) {
       // A fault inside another stored agent is one fault here, at the place that names that agent.
       const mayGoOn = faults && faults.length < MAX_FAULTS - 1 && trail.length === 1;
