@@ -6,9 +6,9 @@ const FRESH_MS = 1000;
 export class FreshCache<Value> {
   private readonly entries: LRUCache<string, Promise<Value>>;
 
-  constructor(max: number) {
+  constructor(max: number, freshMs = FRESH_MS) {
     // Without a resolution, the cache sets a timer to remember the time.
-    this.entries = new LRUCache({ max, ttl: FRESH_MS, ttlResolution: 0 });
+    this.entries = new LRUCache({ max, ttl: freshMs, ttlResolution: 0 });
   }
 
   get(key: string, load: () => Promise<Value>): Promise<Value> {

@@ -41,7 +41,8 @@ const SIGNING = 'end-user-tokens';
 
 /** Tells who a bearer is, and issues end users' tokens. */
 export class Credentials {
-  private readonly claims = new FreshCache<Claim>(50_000);
+  /** What a credential says never changes. Whether that still holds is in the other two. */
+  private readonly claims = new FreshCache<Claim>(50_000, 60_000);
   private readonly standings = new FreshCache<Standing>(10_000);
   private readonly erasures = new FreshCache<number | null>(50_000);
   private readonly adminHash: Buffer;
