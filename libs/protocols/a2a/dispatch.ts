@@ -35,6 +35,26 @@ const Params = z.looseObject({
   metadata: JsonObject.nullish(),
 });
 
+const Text = z.string().nullish();
+const LegacyPart = z.discriminatedUnion('kind', [
+  z.looseObject({ kind: z.literal('text'), text: z.string() }),
+  z.looseObject({ kind: z.literal('data'), data: JsonObject }),
+  z.looseObject({
+    kind: z.literal('file'),
+    file: z.looseObject({ name: Text, mimeType: Text, uri: z.string().optional() }),
+  }),
+]);
+const LegacyMessage = z.looseObject({ message: z.looseObject({ taskId: Text, parts: z.array(LegacyPart) }) });
+const LegacyTask = z.looseObject({ id: z.string(), pushNotificationConfigId: Text });
+
+/** The codecs of 0.3 convert nothing, so a value of any type would reach the handler. */
+const LEGACY_PARAMS = new Map<string, z.ZodType>([
+  ...['send', 'stream'].map((name) => [`message/${name}`, LegacyMessage] as const),
+  ...['get', 'cancel', 'resubscribe'].map((name) => [`tasks/${name}`, LegacyTask] as const),
+  ...['get', 'list', 'delete'].map((name) => [`tasks/pushNotificationConfig/${name}`, LegacyTask] as const),
+  ['tasks/pushNotificationConfig/set', z.looseObject({ taskId: z.string() })],
+]);
+
 export type Outcome = { result: unknown } | { results: AsyncIterable<unknown> };
 
 /** No version means 0.3, but a method's name may show that the client only forgot to say. */
@@ -49,6 +69,7 @@ export function isLegacy(version: string | undefined, method: string): boolean {
 export async function dispatch(handler: A2ARequestHandler, call: Call, legacy: boolean): Promise<Outcome> {
   const params = call.params ?? {};
   parseWith(Params, params);
+  if (legacy) parseWith(LEGACY_PARAMS.get(call.method) ?? z.unknown(), params);
   const failures: unknown[] = [];
   const Transport = legacy ? LegacyJsonRpcTransportHandler : JsonRpcTransportHandler;
   const reply = await new Transport(watched(handler, failures)).handle({ ...call, params }, new ServerCallContext());
