@@ -18,15 +18,21 @@ const ARITHMETIC: Record<string, (a: number, b: number) => number> = {
 /** Gives the result as JSON. */
 type Program = (state: JsonObject) => string | undefined;
 
-const parsed = new LRUCache<string, Program>({ max: 2000 });
+/** A parsed expression takes about 70 bytes for each character. Only this cache holds one, so that it bounds them all. */
+const parsed = new LRUCache<string, Program>({ maxSize: 750_000, sizeCalculation: (_program, key) => key.length + 50 });
 let environment: Cel.Environment | undefined;
 
 /** CEL over `state`. The function gives nothing if the expression reads a key that is not there. */
 export function compileExpression(source: string, gives: 'bool' | 'list'): (state: JsonObject) => Json | undefined {
   const key = `${gives} ${source}`;
-  const evaluate = parsed.get(key) ?? parse(source, gives);
-  parsed.set(key, evaluate);
+  const program = (): Program => {
+    let found = parsed.get(key);
+    if (!found) parsed.set(key, (found = parse(source, gives)));
+    return found;
+  };
+  program();
   return (state) => {
+    const evaluate = program();
     try {
       const outcome = withinCpuBudget(BUDGET_MS, () => evaluate(state));
       if (!outcome) throw new Error(`it takes more than ${BUDGET_MS} ms`);

@@ -12,6 +12,8 @@ export type SchemaCheck = (value: Json) => string | undefined;
 const MAX_SCHEMA_CHARS = 512 * 1024;
 const COMPILE_MS = 500;
 const CHECK_MS = 100;
+/** A short schema can compile to much, as `a{1000}` does, so the time that it took counts as size too. */
+const CHARS_PER_MS = 1000;
 const PROBLEMS_SHOWN = 5;
 
 const DIALECTS = {
@@ -23,11 +25,8 @@ type Dialect = keyof typeof DIALECTS;
 const require = createRequire(import.meta.url);
 const metaChecks = new Map<Dialect, ValidateFunction>();
 const byIdentity = new WeakMap<JsonObject, SchemaCheck>();
-const byText = new LRUCache<string, SchemaCheck>({
-  max: 2000,
-  maxSize: 16 * MAX_SCHEMA_CHARS,
-  sizeCalculation: (_check, text) => text.length,
-});
+/** Only this cache holds a compiled schema, so that it bounds them all. */
+const byText = new LRUCache<string, SchemaCheck>({ maxSize: 8 * MAX_SCHEMA_CHARS });
 
 /** Accepts drafts 7 and 2020-12. References reach only into the schema itself. Throws `invalid_schema`. */
 export function compileSchema(schema: JsonObject): SchemaCheck {
@@ -35,9 +34,25 @@ export function compileSchema(schema: JsonObject): SchemaCheck {
   if (check) return check;
   const text = JSON.stringify(schema);
   if (text.length > MAX_SCHEMA_CHARS) throw invalid(`it is longer than ${MAX_SCHEMA_CHARS} characters`);
-  check = byText.get(text) ?? compile(schema);
-  byText.set(text, check);
+  compiledFrom(text, schema);
+  check = (value) => {
+    try {
+      return compiledFrom(text, schema)(value);
+    } catch (error) {
+      return `The schema cannot be applied to this value: ${messageOf(error)}.`;
+    }
+  };
   byIdentity.set(schema, check);
+  return check;
+}
+
+function compiledFrom(text: string, schema: JsonObject): SchemaCheck {
+  let check = byText.get(text);
+  if (check) return check;
+  const before = process.threadCpuUsage();
+  check = compile(schema);
+  const ms = Math.min(process.threadCpuUsage(before).user / 1000, COMPILE_MS);
+  byText.set(text, check, { size: Math.max(text.length, Math.ceil(ms * CHARS_PER_MS)) });
   return check;
 }
 
@@ -58,13 +73,9 @@ function compile({ $schema, $async: _async, ...schema }: JsonObject): SchemaChec
   if (!compiled) throw invalid('it is too complex');
   const validate = compiled.result;
   return (value) => {
-    try {
-      const outcome = withinCpuBudget(CHECK_MS, () => validate(value));
-      if (!outcome) return 'Checking this value against its schema takes too long. Send a smaller one.';
-      return outcome.result ? undefined : describe(validate.errors);
-    } catch (error) {
-      return `The schema cannot be applied to this value: ${messageOf(error)}.`;
-    }
+    const outcome = withinCpuBudget(CHECK_MS, () => validate(value));
+    if (!outcome) return 'Checking this value against its schema takes too long. Send a smaller one.';
+    return outcome.result ? undefined : describe(validate.errors);
   };
 }
 

@@ -7,6 +7,7 @@ import {
   type Tool,
   type Toolset,
 } from '#core';
+import { paced } from '#platform/pacing';
 import { type LargeResults, PAGER_NAME } from './artifacts/large-results.ts';
 import { withCallContext } from './artifacts/session-artifacts.ts';
 import { faultWithin } from './entry-fault.ts';
@@ -112,12 +113,9 @@ function within(path: Path, check: () => void): void {
 function preparer({ options, hasSmallResults, isRemote }: OpenedEntry, rules: ToolsetRules): (tools: Tools) => Tools {
   const done = new WeakMap<Tools, Tools>();
   const prepare = (tool: Tool): Tool => {
-    const governed = govern(
-      withCallContext(applyOptions(options, isRemote ? withoutEchoes(tool) : tool), rules),
-      tool.name,
-      rules.operator,
-      rules.agent,
-    );
+    const opened = withCallContext(applyOptions(options, isRemote ? withoutEchoes(tool) : tool), rules);
+    const check: Tool['check'] = (args) => paced(rules.tenantId, () => opened.check(args));
+    const governed = govern({ ...opened, check }, tool.name, rules.operator, rules.agent, rules.tenantId);
     return hasSmallResults ? governed : rules.largeResults.clip(governed);
   };
   return (tools) => {

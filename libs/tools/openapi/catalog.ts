@@ -1,5 +1,4 @@
-import { hash } from 'node:crypto';
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { LRUCache } from 'lru-cache';
 import { hasCode, type JsonObject, KeelsonError, messageOf, type OpenApiEntry, renderJson } from '#core';
 import { runOffThread } from '#platform/off-thread';
@@ -48,13 +47,21 @@ const catalogs = new LRUCache<string, Catalog, (previous: Catalog | undefined) =
 const inlineDigests = new WeakMap<OpenApiEntry | JsonObject, string>();
 
 /** The operations of an entry's document, read once and then kept for its tenant. Saving checks for a new one. */
-export function catalogOf(entry: OpenApiEntry, environment: ToolEnvironment, isSaving: boolean): Promise<Catalog> {
+export async function catalogOf(
+  entry: OpenApiEntry,
+  environment: ToolEnvironment,
+  isSaving: boolean,
+): Promise<Catalog> {
   const { id, grants } = environment.tenant;
-  const key = JSON.stringify([id, grants.egress, entry.specUrl ?? inlineDigest(entry), entry.specHeaders]);
-  return catalogs.forceFetch(key, {
+  const holder = typeof entry.spec === 'object' ? entry.spec : entry;
+  let source = entry.specUrl ?? inlineDigests.get(holder);
+  let bytes: Buffer | undefined;
+  if (source === undefined) inlineDigests.set(holder, (source = await digestOf((bytes = await inlineBytes(entry)))));
+  const key = JSON.stringify([id, grants.egress, source, entry.specHeaders]);
+  return await catalogs.forceFetch(key, {
     forceRefresh: isSaving,
     allowStale: !isSaving,
-    context: (previous) => loadCatalog(entry, environment, previous),
+    context: (previous) => loadCatalog(entry, environment, previous, bytes),
   });
 }
 
@@ -63,20 +70,28 @@ export function forgetCatalogs(tenant: string): void {
   for (const key of owned) catalogs.delete(key);
 }
 
-function inlineDigest(entry: OpenApiEntry): string {
-  const holder = typeof entry.spec === 'object' ? entry.spec : entry;
-  let digest = inlineDigests.get(holder);
-  if (!digest) inlineDigests.set(holder, (digest = hash('sha256', renderJson(entry.spec ?? ''))));
-  return digest;
+/** In a turn of its own, since the one before has just parsed the document. */
+async function inlineBytes({ spec = '' }: OpenApiEntry): Promise<Buffer> {
+  await sleep(1);
+  return Buffer.from(renderJson(spec));
 }
 
-async function loadCatalog(entry: OpenApiEntry, environment: ToolEnvironment, previous?: Catalog): Promise<Catalog> {
+async function digestOf(bytes: Uint8Array): Promise<string> {
+  return Buffer.from(await crypto.subtle.digest('SHA-256', bytes as Uint8Array<ArrayBuffer>)).toString('hex');
+}
+
+async function loadCatalog(
+  entry: OpenApiEntry,
+  environment: ToolEnvironment,
+  previous?: Catalog,
+  inline?: Buffer,
+): Promise<Catalog> {
   const signal = AbortSignal.timeout(LOAD_MS);
   try {
     const download = await downloader(entry, environment, signal);
     const response = entry.specUrl === undefined ? undefined : await download(entry.specUrl);
-    const bytes = response?.body ?? Buffer.from(renderJson(entry.spec ?? ''));
-    const digest = Buffer.from(await crypto.subtle.digest('SHA-256', bytes as Uint8Array<ArrayBuffer>)).toString('hex');
+    const bytes = response?.body ?? inline ?? (await inlineBytes(entry));
+    const digest = await digestOf(bytes);
     if (previous?.digest === digest) return previous;
     const job: ReadingJob = { bytes, url: response?.url.href, fetched: new Map() };
     const options = { tenantId: environment.tenant.id, timeoutMs: LOAD_MS, signal };

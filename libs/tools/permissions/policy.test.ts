@@ -8,6 +8,7 @@ async function verdict(agent, actions, { operator = {}, ...tool } = {}) {
     'own',
     new CompiledPolicy('operator', operator),
     new CompiledPolicy('agent', AgentPolicy.parse(agent)),
+    'tenant',
   );
   return (await governed.authorize?.({}, {})) ?? { decision: 'allow' };
 }
@@ -94,6 +95,7 @@ test('an approval covers what the call stated, and nothing that comes up later',
     't',
     new CompiledPolicy('operator'),
     new CompiledPolicy('agent', { fallback: 'ask' }),
+    'tenant',
   );
   await expect(execute({ name: 'stated' }, {})).resolves.toBeUndefined();
   await expect(execute({ name: 'other' }, {})).rejects.toMatchObject({ code: 'denied' });

@@ -11,6 +11,7 @@ import {
 } from '#core';
 import { withinCpuBudget } from '#platform/cpu-budget';
 import { re2 } from '#platform/linear-pattern';
+import { paced } from '#platform/pacing';
 import { compileRule, type Proposal, type RuleMatcher } from './rules.ts';
 
 type Decision = Verdict['decision'];
@@ -92,7 +93,13 @@ function strictest(verdicts: readonly Verdict[]): Verdict {
  * Puts a tool under both policies. Each judges every action, and the strictest verdict holds, so an agent's policy can
  * only tighten the operator's. A tool that no policy concerns is returned as it is.
  */
-export function govern(tool: Tool, ownName: string, operator: CompiledPolicy, agent: CompiledPolicy): Tool {
+export function govern(
+  tool: Tool,
+  ownName: string,
+  operator: CompiledPolicy,
+  agent: CompiledPolicy,
+  tenantId: string,
+): Tool {
   const asksByDefault = tool.destructive === true && tool.needsApproval === undefined;
   const hasRules = !operator.isEmpty || !agent.isEmpty;
   if (!hasRules && !asksByDefault) return tool;
@@ -115,7 +122,7 @@ export function govern(tool: Tool, ownName: string, operator: CompiledPolicy, ag
   async function execute(args: JsonObject, context: ToolContext): Promise<unknown> {
     // Time may have passed since the call was cleared, in a pause or a queue, so a denial is looked for again.
     const stated = (await tool.actions?.(args, context)) ?? [];
-    const verdict = judge(stated, false);
+    const verdict = await paced(tenantId, () => judge(stated, false));
     if (verdict.decision === 'deny') throw new KeelsonError('denied', verdict.reason);
     const permit = (action: Action): void => {
       if (stated.some((cleared) => isDeepStrictEqual(cleared, action))) return;
@@ -128,7 +135,7 @@ export function govern(tool: Tool, ownName: string, operator: CompiledPolicy, ag
   return {
     ...tool,
     async authorize(args, context) {
-      let actions;
+      let actions: readonly Action[];
       try {
         actions = (await tool.actions?.(args, context)) ?? [];
       } catch (error) {
@@ -137,7 +144,8 @@ export function govern(tool: Tool, ownName: string, operator: CompiledPolicy, ag
           return { decision: 'deny', reason: error.message };
         throw error;
       }
-      return strictest([judge(actions, asksByDefault), (await tool.authorize?.(args, context)) ?? ALLOW]);
+      const verdict = await paced(tenantId, () => judge(actions, asksByDefault));
+      return strictest([verdict, (await tool.authorize?.(args, context)) ?? ALLOW]);
     },
     ...(hasRules && { execute }),
   };
