@@ -1,22 +1,29 @@
-import { connect } from 'node:net';
+import { createServer } from 'node:http';
+import { type AddressInfo, connect } from 'node:net';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
+import { protocolRequests } from './fuzz/protocol-requests.ts';
+import { replyTo, variantsOf } from './fuzz/requests.ts';
+import { cases, spoiled, textOf } from './fuzz/values.ts';
+import { Client } from './support/client.ts';
 import { call, calling } from './support/puppets.ts';
 import { readReference } from './support/reference.ts';
+import { furnish, type Request } from './support/route-walk.ts';
 import { startWorld } from './support/world.ts';
 
 const MAX_BYTES = 4_000_000;
-const { api, admin, server, llm, tool, tenant } = await startWorld({
-  config: `[limits]\nrequest_bytes = ${MAX_BYTES}`,
+const world = await startWorld({
+  config: `[model]\nretry_delay_seconds = 0.001\n[limits]\nrequest_bytes = ${MAX_BYTES}\n[a2a]\nroot_tenant = "fuzzed"\nroot_agent = "shopfront"`,
 });
+const { api, admin, server, llm, tool } = world;
 const session = await api.session(llm(() => 'fine'));
 const RUN = `/sessions/${session}/run`;
 
 afterEach(async () => {
   expect((await api.run(session)).output).toBe('fine');
-  expect(server.output()).not.toContain('"level":"error"');
+  expect(server.output().match(/.*"level":"error".*/g) ?? []).toEqual([]);
 });
 
 const refusal = (status: number, code: string, naming: string) => ({
@@ -176,104 +183,135 @@ test('a provider that is down fails the run with its cause, and the session goes
   expect((await api.run(own, 'back')).output).toMatch(/lost\?[^]*back/);
 });
 
-const ODD = [
-  null,
-  true,
-  -1,
-  0,
-  0.5,
-  2 ** 31,
-  2 ** 53,
-  '',
-  '\0',
-  '\ud800',
-  'constructor',
-  '../x',
-  "'",
-  '%',
-  '{{',
-  'x'.repeat(5000),
-  [],
-  {},
-  [[]],
-  { '\0': '\ud800' },
-];
-
-/** Values that mostly meet a schema, so that they get past validation, with odd ones mixed in at any depth. */
-function valuesFor(schema: any, schemas: object, known: string[], depth = 0): fc.Arbitrary<any> {
-  const odd = fc.constantFrom<any>(...ODD);
-  const within = (part: unknown) => valuesFor(part, schemas, known, depth + 1);
-  const fitting = (): fc.Arbitrary<any> => {
-    if (schema.$ref) return within(schemas[schema.$ref.split('/').at(-1)]);
-    if (schema.anyOf ?? schema.oneOf) return fc.oneof(...(schema.anyOf ?? schema.oneOf).map(within));
-    if (schema.enum) return fc.constantFrom(...schema.enum);
-    if (schema.items) return fc.array(within(schema.items), { minLength: 1, maxLength: 2 });
-    if (schema.properties) {
-      const fields = Object.entries(schema.properties).map(([name, part]) => [
-        name,
-        schema.required?.includes(name)
-          ? within(part)
-          : fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, within(part)),
-      ]);
-      return fc.record(Object.fromEntries(fields));
-    }
-    if (schema.type === 'object')
-      return fc.dictionary(fc.constantFrom('a', 'user:a', 'type', 'constructor'), odd, { maxKeys: 2 });
-    if (schema.type === 'string') return fc.constantFrom(...known);
-    return schema.type === 'boolean' ? fc.boolean() : fc.constantFrom(1, 2, schema.maximum ?? 2 ** 53 - 1);
-  };
-  return depth > 6 ? odd : fc.oneof({ weight: 7, arbitrary: fitting() }, odd);
-}
-
 test('no route answers generated input with a 500', async () => {
   const { document, operations } = await readReference(server.url);
-  const own = await tenant();
-  const agent = llm(calling(call('pay')), { tools: [tool('pay', { needsApproval: true })] });
-  const statuses: number[] = [];
-  await admin.ok('POST', '/tenants', { id: 'known' });
+  const own = await furnish(world, 'fuzzed', 'setup', 'data');
+  // Its own desk repeats the whole prompt, which would double with each run.
+  await own.api.agent(
+    llm(() => 'fine', { endUsers: true, clientWritable: ['note'] }),
+    'desk',
+  );
+  // A budget, a limit or a suspension would turn all later requests away at the door.
+  const isSetting = ({ route }: Request) => /^PATCH \/(settings|tenants)/.test(route);
+  const apart = await furnish(world, 'apart', 'setup', 'data');
+  const requests = [...protocolRequests(own), ...own.requests.filter((request) => !isSetting(request))];
+  const walks = [
+    [own.api, requests.filter(({ path }) => !path.endsWith('/ws'))],
+    [apart.api, apart.requests.filter(isSetting).toReversed()],
+  ] as const;
+  const faults: object[] = [];
+  const unreached: object[] = [];
 
-  for (const { method, path, description, parameters = [], requestBody, security } of operations.filter(
-    (operation) => operation.parameters?.length || operation.requestBody,
-  )) {
-    await own.agent(agent, 'known');
-    await own.send('DELETE', '/sessions/known');
-    const run = await own.run('known', 'go', { appName: 'known', userId: 'known' });
-    const isOfRun = path.startsWith('/runs');
-    const values = (schema: object, known: string) => valuesFor(schema, document.components.schemas, [known]);
-    const bodySchema = requestBody?.content['application/json']?.schema;
-    const requests = fc.record({
-      body: bodySchema ? values(bodySchema, isOfRun ? run.pauses[0].id : 'known') : fc.constant(undefined),
-      given: fc.tuple(
-        ...parameters.map(({ schema, required }) =>
-          fc.option(values(schema, isOfRun ? run.invocationId : 'known'), {
-            nil: undefined,
-            freq: required ? 1000 : 2,
-          }),
-        ),
-      ),
-    });
-    const client = security && description.includes('admin') ? admin : own;
-    for (const { body, given } of await fc.sample(requests, { seed: 7, numRuns: bodySchema ? 30 : 12 })) {
-      let url = `${path}?`;
-      for (const [i, { name, in: place }] of parameters.entries()) {
-        const value = encodeURIComponent(
-          (typeof given[i] === 'string' ? given[i] : `${JSON.stringify(given[i])}`).toWellFormed(),
-        );
-        if (place === 'path') url = url.replace(`{${name}}`, value);
-        if (place === 'query' && given[i] !== undefined) url += `${name}=${value}&`;
-      }
-      const response = await client.fetch(method, url, body === undefined ? undefined : JSON.stringify(body));
-      statuses.push(response.status);
-      if (response.ok) await response.body?.cancel();
-      else {
-        const reply = { method, url, body, isFault: response.status >= 500, error: await response.json() };
-        expect(reply).toEqual({
-          ...reply,
-          isFault: false,
-          error: expect.objectContaining({ error: expect.anything() }),
-        });
-      }
+  for (const [client, walk] of walks) {
+    for (const valid of walk) {
+      const operation = operations.find(({ method, path }) => `${method} ${path}` === valid.route);
+      const sender = operation.description.includes('the admin key.') ? admin : client;
+      const variants = await fc.sample(variantsOf(valid, operation, document), cases(valid.body ? 12 : 4));
+      const replies = [];
+      for (const request of [valid, ...variants]) replies.push(await replyTo(sender, request, document));
+      faults.push(...replies.filter(({ isFault }) => isFault));
+      if (replies[0].status !== (valid.status ?? 200)) unreached.push(replies[0]);
     }
   }
-  expect(statuses.filter((status) => status === 200).length).toBeGreaterThan(statuses.length / 4);
-}, 120_000);
+  expect({ faults, unreached }).toEqual({ faults: [], unreached: [] });
+}, 600_000);
+
+test('no generated frame breaks a socket', async () => {
+  const asking = await api.session(llm(calling(call('pay')), { tools: [tool('pay', { needsApproval: true })] }));
+  const { invocationId, pauses } = await api.run(asking);
+  const { frames, next, send, socket } = await api.socket(asking);
+  for (const valid of [
+    { type: 'attach', invocationId, after: 1 },
+    { type: 'status', invocationId },
+    { type: 'resume', invocationId, answers: [{ pauseId: pauses[0].id, decision: 'approve', args: {} }] },
+    { type: 'cancel', invocationId },
+    {
+      type: 'run',
+      sessionId: session,
+      idempotencyKey: 'k',
+      newMessage: { parts: [{ data: {} }] },
+      stateDelta: { a: 1 },
+    },
+  ]) {
+    for (const frame of [...(await fc.sample(spoiled(valid), cases(20))), valid]) send(JSON.stringify(frame ?? null));
+  }
+  send({ type: 'status', invocationId: 'last' });
+  await next('status', (frame) => frame.invocationId === 'last');
+  socket.close();
+  expect(frames.filter(({ code }) => code === 'internal_error')).toEqual([]);
+  expect(frames.map(({ type }) => type)).toEqual(expect.arrayContaining(['started', 'event', 'error']));
+});
+
+test("no generated answer of a tenant's provider breaks a run, or the usage report", async () => {
+  const tool_calls = [{ index: 0, id: 'c', function: { name: 'exit_loop', arguments: '{}' } }];
+  const annotations = [{ url_citation: { url: 'about:blank', title: 'a' } }];
+  const delta = {
+    content: 'a',
+    reasoning: 'b',
+    reasoning_details: [{ type: 'a', text: 'b' }],
+    annotations,
+    tool_calls,
+  };
+  const usage = { prompt_tokens: 2, completion_tokens: 1, cost: 1, prompt_tokens_details: { cached_tokens: 1 } };
+  const chunk = { choices: [{ delta, finish_reason: 'stop' }], usage };
+  let answer: unknown;
+  const provider = createServer((request, response) => {
+    request.resume();
+    response
+      .writeHead(200, { 'content-type': 'text/event-stream' })
+      .end(`data: ${JSON.stringify(answer)}\n\ndata: [DONE]\n\n`);
+  });
+  await once(provider.listen(0, '127.0.0.1').unref(), 'listening');
+  const host = `127.0.0.1:${(provider.address() as AddressInfo).port}`;
+  const own = new Client(
+    server.url,
+    (await admin.ok('POST', '/tenants', { id: 'odd', grants: { egress: [host] } })).apiKey,
+  );
+  await own.ok('PUT', '/providers/odd', { kind: 'openai-compatible', baseUrl: `http://${host}/v1`, apiKey: 'key' });
+  const appName = await own.agent({ type: 'llm', model: 'odd/a', maxSteps: 1 });
+  const faults = [];
+  for (const [i, sample] of (await fc.sample(spoiled(chunk), cases(25))).entries()) {
+    answer = sample;
+    const { error, usage: counted } = await own.run(`s${i}`, 'go', { appName, userId: 'ann' });
+    const isCounted = [counted.inputTokens, counted.outputTokens].every(
+      (tokens) => Number.isInteger(tokens) && tokens >= 0,
+    );
+    if (error?.code === 'internal_error' || !isCounted) faults.push(JSON.stringify({ sample, counted }));
+  }
+  provider.close();
+  expect(faults).toEqual([]);
+  expect((await own.ok('GET', '/usage')).total.calls).toBeGreaterThan(0);
+}, 600_000);
+
+test('no generated path or header breaks what is served outside the API', async () => {
+  const text = textOf(
+    '..',
+    '/',
+    '%',
+    '%2e',
+    '%00',
+    '\\',
+    'assets',
+    '.js',
+    '?',
+    'bytes=',
+    '-',
+    '00-',
+    '0'.repeat(16),
+    ',',
+  );
+  const names = ['range', 'accept-encoding', 'if-none-match', 'origin', 'traceparent', 'tracestate', 'x-request-id'];
+  const starts = fc.constantFrom('/', '/assets/', '/docs/', '/metrics?', '/api/v1/sessions?cursor=', '/api/v1/me?');
+  for (const [start, rest, name, value] of await fc.sample(
+    fc.tuple(starts, text, fc.constantFrom(...names), text),
+    cases(60),
+  )) {
+    const headers = {
+      authorization: `Bearer ${start === '/metrics?' ? admin.key : api.key}`,
+      [name]: value.replaceAll(/[^ -~]/g, ''),
+    };
+    const response = await fetch(server.url + start + rest, { headers, redirect: 'manual' });
+    await response.arrayBuffer();
+    expect([start + rest, name, value, response.status < 500]).toEqual([start + rest, name, value, true]);
+  }
+});
