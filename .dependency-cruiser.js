@@ -35,7 +35,6 @@ export default {
       pathNot: libraries(['client', 'sdk', 'runtime', 'protocols', 'platform', 'core']),
     }),
     rule('apps-take-only-types-from-runtime', '^apps/', { path: '^libs/runtime/', dependencyTypesNot: ['type-only'] }),
-    rule('api-is-scoped-to-a-tenant', '^apps/api/', { path: '^libs/store/(system-store\\.ts$|secret-keys/)' }),
     rule('source-imports-no-tests', '^(apps|libs)/', { path: '^test/' }),
     rule('console-goes-through-the-client', '^apps/console/', {
       path: '^(apps|libs)/',

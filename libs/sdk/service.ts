@@ -26,6 +26,7 @@ import { KnowledgeService } from './context/knowledge.ts';
 import { MemoryService } from './context/memory.ts';
 import { loadExtensions } from './extensions.ts';
 import { assembleIdentity, type IdentityParts } from './identity/assembly.ts';
+import { Links } from './identity/links.ts';
 import { openMessaging } from './messaging.ts';
 import type { ModelAssembly } from './models/assembly.ts';
 import { Scraper } from './observability/scraper.ts';
@@ -49,6 +50,7 @@ interface Parts extends IdentityParts, Automation {
   egress: EgressPools;
   exports: Exports;
   knowledge: KnowledgeService;
+  links: Links;
   memory: MemoryService;
   models: ModelAssembly;
   providers: Providers;
@@ -111,8 +113,9 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
 
   const running = { ...base, catalog, runtime, bus, queue, workspaceRoot };
   const upkeep = opened.adopt(new Upkeep(running), (chores) => chores.close());
+  const identity = assembleIdentity({ ...base, adminKey: keys.adminKey });
   const parts: Parts = {
-    ...assembleIdentity({ ...base, adminKey: keys.adminKey }),
+    ...identity,
     ...assembleAutomation(running),
     agents: new Agents(store, catalog),
     bus,
@@ -122,6 +125,7 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     egress,
     exports: new Exports(running),
     knowledge: new KnowledgeService(store),
+    links: new Links(cipher, store, identity.credentials, tenants, runtime.throttle, config),
     memory: new MemoryService(store, runtime.sessions),
     models,
     providers: new Providers(store, catalog),

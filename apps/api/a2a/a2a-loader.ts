@@ -4,10 +4,10 @@ import { EgressPools } from '#platform/egress';
 import type { A2aServer } from '#sdk/a2a/server';
 import { PUSH_KIND } from '#sdk/a2a/services';
 import { Catalog } from '#sdk/agents/catalog';
+import { Links } from '#sdk/identity/links';
 import { Runtime, Store } from '#sdk/service-parts';
 import { Tenants } from '#sdk/tenants/tenants';
 import { CONFIG } from '../../process/service.module.ts';
-import { Links } from '../artifacts/links.ts';
 import { ErrorReplies } from '../http/error-reply.ts';
 
 /** Loads the A2A server when a request or a push notification first needs it. */

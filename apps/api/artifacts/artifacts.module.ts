@@ -3,13 +3,13 @@ import { type ArtifactInfo, ArtifactName, NewArtifactName, notFound, type Page, 
 import { ArtifactLink, ArtifactShape, ArtifactVersion } from '#core/api/artifacts';
 import { pageOf, PageQuery } from '#core/api/paging';
 import type { Principal } from '#runtime/access';
+import { DOWNLOADS, type Link, Links } from '#sdk/identity/links';
 import { Sessions, Store } from '#sdk/service-parts';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { IdParam } from '../http/parameters.ts';
 import { API, Caller, Route } from '../http/route.ts';
 import { sendDownload } from './download.ts';
-import { DOWNLOADS, type Link, Links } from './links.ts';
 
 const LinkQuery = z.object({ link: z.string() });
 
@@ -130,5 +130,5 @@ class DownloadsController {
   }
 }
 
-@Module({ controllers: [ArtifactsController, DownloadsController], providers: [Links] })
+@Module({ controllers: [ArtifactsController, DownloadsController] })
 export class ArtifactsModule {}

@@ -1,4 +1,3 @@
-import type { ArtifactInfo, SessionInfo } from '#core';
 import type { Egress, EgressPools } from '#platform/egress';
 import type { Principal } from '#runtime/access';
 import type { CompiledAgent } from '#runtime/catalog';
@@ -8,20 +7,13 @@ import type { Runs } from '#runtime/runs';
 import type { Sessions } from '#runtime/sessions';
 import type { Store } from '#store/store';
 import type { Catalog } from '../agents/catalog.ts';
+import type { Links } from '../identity/links.ts';
 import type { Tenants } from '../tenants/tenants.ts';
 
 export interface A2aServices {
   catalog: Catalog;
   egress: EgressPools;
-  links: {
-    issue(
-      tenant: string,
-      session: SessionInfo,
-      artifact: ArtifactInfo,
-      origin: string,
-      by?: Principal,
-    ): { url: string };
-  };
+  links: Links;
   pauses: Pauses;
   runner: Runner;
   runs: Runs;

@@ -10,6 +10,7 @@ import {
 } from '#core';
 import type { Principal } from '#runtime/access';
 import type { AgentCatalog, CompiledAgent } from '#runtime/catalog';
+import { assertActive } from '#runtime/limits/suspension';
 import type { PageRequest } from '#store/paging';
 import type { Store } from '#store/store';
 import { AgentDirectory, isOperators, type OfferedAgent } from './directory.ts';
@@ -85,8 +86,7 @@ export class Catalog implements AgentCatalog {
 
   private async compile(id: string, name: string, pins?: Pins): Promise<CompiledAgent> {
     const tenant = await this.tenants.get(id);
-    if (tenant.suspended)
-      throw new KeelsonError('tenant_suspended', `The tenant "${id}" is suspended. Ask the operator to restore it.`);
+    assertActive(tenant);
     const load = this.loader(tenant, pins);
     const entry = pins && entryOf(pins);
     if (entry && !isGranted(tenant.grants.agents, entry.via)) throw notFound('agent', entry.via);

@@ -1,16 +1,14 @@
-import { Inject, Injectable } from '@nestjs/common';
 import { type Artifact, type ArtifactInfo, hasCode, KeelsonError, type SessionInfo, unixTime } from '#core';
-import { Cipher } from '#platform/cipher';
+import type { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { assertActive } from '#runtime/limits/suspension';
-import { Credentials } from '#sdk/identity/credentials';
-import type { Claim } from '#sdk/identity/identity';
-import { Runtime, Store } from '#sdk/service-parts';
-import { Tenants } from '#sdk/tenants/tenants';
-import { CONFIG } from '../../process/service.module.ts';
-import { API } from '../http/route.ts';
+import type { Throttle } from '#runtime/limits/throttle';
+import type { Store } from '#store/store';
+import type { Tenants } from '../tenants/tenants.ts';
+import type { Credentials } from './credentials.ts';
+import type { Claim } from './identity.ts';
 
-export const DOWNLOADS = `${API}/downloads`;
+export const DOWNLOADS = 'api/v1/downloads';
 const PURPOSE = 'artifact-link';
 
 export interface Link {
@@ -28,15 +26,14 @@ interface Grant extends Pick<ArtifactInfo, 'name' | 'version' | 'createdAt'> {
 }
 
 /** A link is encrypted, not only signed, so that it does not show whose artifact it is. Any replica can open it. */
-@Injectable()
 export class Links {
   constructor(
     private readonly cipher: Cipher,
     private readonly store: Store,
     private readonly credentials: Credentials,
     private readonly tenants: Tenants,
-    private readonly runtime: Runtime,
-    @Inject(CONFIG) private readonly config: Config,
+    private readonly throttle: Throttle,
+    private readonly config: Config,
   ) {}
 
   issue(tenant: string, session: SessionInfo, artifact: ArtifactInfo, origin: string, caller?: Claim): Link {
@@ -54,7 +51,7 @@ export class Links {
     if (grant && grant.expiresAt > unixTime() && (await this.stands(grant))) {
       const { tenant, session, name, version } = grant;
       // As the user's request, so that whoever is given a link cannot use up the tenant's share.
-      await this.runtime.throttle.request({ kind: 'user', tenant, userId: session.userId, claims: {} });
+      await this.throttle.request({ kind: 'user', tenant, userId: session.userId, claims: {} });
       const artifact = await this.store.of(tenant).artifacts.load(session, name, version);
       // A name that is deleted and saved again starts at version 1 again.
       if (artifact?.createdAt === grant.createdAt) return artifact;
