@@ -39,7 +39,7 @@ chaos: build ## Kill and stall servers under load, then audit the log
 bench: build ## Measure throughput, latency and memory
 	@$(RUN) node bench/main.ts $(ARGS)
 
-check: $(CHECKS) ## Check format, lint, types, import direction, unused code and generated docs
+check: $(CHECKS) ## Check format, lint, types, import direction, unused code and docs
 
 check-format: $(INSTALLED)
 	$(RUN) oxfmt --check
@@ -59,8 +59,9 @@ check-unused: $(GENERATED)
 	$(RUN) knip
 	$(RUN) knip --production --include files,dependencies
 
-check-docs: $(INSTALLED)
+check-docs: build
 	$(RUN) node --conditions=keelson-src scripts/config-docs.ts --check
+	$(RUN) node test/library/manual.ts
 
 format: $(INSTALLED) ## Format the code and regenerate docs/configuration.md
 	@$(RUN) node --conditions=keelson-src scripts/config-docs.ts
