@@ -18,6 +18,7 @@ start: build ## Install, build, and serve the API and a worker
 	@exec node bin/keelson.js serve $(ARGS)
 
 build: $(GENERATED) $(CONSOLE) ## Install, and compile the service and the console into dist/
+	@test -f dist/build.tsbuildinfo || echo 'Compiling for the first time.'
 	@$(TSC) --incremental --tsBuildInfoFile dist/build.tsbuildinfo
 
 test: build ## Run the tests on real Postgres and Redis (ARGS=path runs some)

@@ -58,6 +58,11 @@ test("a broken save is named, and the next good one, of the skill's own examples
   expect(refund).toMatchObject({ code: 6, stderr: expect.stringContaining('refund needs approval') });
   expect(report).toMatchObject({ code: 0, stderr: '' });
   expect(postmaster()).toBe(before);
+  const codes = [...dev.output().matchAll(/(http\S+)\/#sign-in=(\S+)/g)];
+  expect(codes).toHaveLength(1);
+  const [[, url, code]] = codes;
+  const signedIn = await fetch(`${url}/api/v1/sign-ins`, { method: 'POST', body: JSON.stringify({ code }) });
+  expect(signedIn.status).toBe(200);
 }, 60_000);
 
 test("the skill's application runs with a key from the command line", async () => {

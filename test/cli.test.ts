@@ -43,6 +43,11 @@ describe('finding the server', () => {
     expect((await acme.usage.report()).budget).toEqual({ tokensPerDay: 500 });
   });
 
+  test.concurrent('an empty key is refused, and does not act as the tenant default', async () => {
+    const refused = await command(['secrets', 'set', 'shop'], { env: { ...local, KEELSON_API_KEY: '' }, input: 'x' });
+    expect(refused).toMatchObject({ code: 4, stderr: expect.stringContaining('KEELSON_API_KEY is empty') });
+  });
+
   test.concurrent('no local key goes to another address', async () => {
     let requests = 0;
     const KEELSON_URL = await listen((_request, response) => response.end(String(++requests)));

@@ -231,6 +231,14 @@ describe('the demo model', () => {
   const model = assemble().model({});
   const offering = (name: string) => [{ name, description: '', inputSchema: {} }];
 
+  test.each([
+    ['Call find with {id: 1}', 'Those arguments are not JSON'],
+    ['Call fnd with {"id": 1}', 'I have no tool "fnd", only find.'],
+  ])('says what is wrong with: %s', async (message, expected) => {
+    const reply = await ask(model, { messages: [user(message)], tools: offering('find') });
+    expect(reply).toMatchObject({ calls: [], text: expect.stringContaining(expected) });
+  });
+
   test('calls the calculator, reports its result, and says that it is not real', async () => {
     const request = { messages: [user('In 2027, what is (12 + 3) * 4?')], tools: offering('calculator') };
     const first = await ask(model, request);

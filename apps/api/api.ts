@@ -87,7 +87,7 @@ async function listen(app: NestFastifyApplication, { host, port }: Config['serve
   await app.listen({ host, port, backlog: 4096 }).catch((error: unknown) => {
     throw new KeelsonError(
       'cannot_listen',
-      `Cannot listen on ${host}:${port} (${messageOf(error)}). Set PORT or HOST.`,
+      `Cannot listen on ${host}:${port} (${messageOf(error)}). Stop what is there, or change the address with --port and --host, in [server], or else with PORT and HOST.`,
     );
   });
   return app.getUrl();

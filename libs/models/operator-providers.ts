@@ -95,5 +95,5 @@ export function defaultModelOf(config: ModelConfig, env: Environment): string {
 export function setUpHint(name: string): string {
   const kind = ProviderKind.safeParse(name).data;
   const key = kind && PRESETS[kind].keys?.[0];
-  return `The operator can ${key ? `set ${key} or ` : ''}add [providers.${name}] to config.toml, and grant it`;
+  return `The operator can ${key ? `set ${key} or ` : ''}add [providers.${name}] to config.toml. Any tenant but "default" also needs a grant, from "keelson tenants update --providers"`;
 }

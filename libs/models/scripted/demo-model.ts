@@ -20,11 +20,15 @@ function turnFor({ messages, tools, outputSchema }: ModelRequest): ScriptedTurn 
   const has = (name: string): boolean => results.length === 0 && tools.some((tool) => tool.name === name);
 
   // "Call NAME with {…}" lets a developer try a tool of their own.
-  const named = tools.find(({ name }) => name === /\bcall +([\w-]+)/i.exec(said)?.[1]);
+  const [, wanted, json] = /\bcall +([\w-]+)(?:[^{]*(\{.*))?/is.exec(said) ?? [];
+  const named = tools.find(({ name }) => name === wanted);
   if (named && has(named.name)) {
-    const args = parseJson(said.slice(said.indexOf('{'), said.lastIndexOf('}') + 1)) ?? sampleOf(named.inputSchema);
+    const args = json ? parseJson(json.slice(0, json.lastIndexOf('}') + 1)) : sampleOf(named.inputSchema);
+    if (args === undefined) return { text: `Those arguments are not JSON, such as {"name": "value"}. ${NOTICE}` };
     return { calls: [{ name: named.name, args: isJsonObject(args) ? args : {} }] };
   }
+  if (json && results.length === 0 && tools.length > 0 && !outputSchema)
+    return { text: `I have no tool "${wanted}", only ${tools.map(({ name }) => name).join(', ')}. ${NOTICE}` };
   const expression = arithmeticIn(said);
   if (expression && has('calculator')) return { calls: [{ name: 'calculator', args: { expression } }] };
   if (has('exit_loop')) return { text: `That will do. ${NOTICE}`, calls: [{ name: 'exit_loop' }] };

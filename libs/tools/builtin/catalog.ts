@@ -85,7 +85,7 @@ export class ToolCatalog {
     const known = [...BUILTINS.keys(), ...SETS.keys(), ...granted.map(({ name }) => name)].join(', ');
     throw new KeelsonError(
       'unknown_tool',
-      `No tool "${entry.name}" is built in or granted to this tenant. Use: ${known}.`,
+      `No tool "${entry.name}" is built in or granted to this tenant. The operator can grant an extension's tool with "keelson tenants update --tools". Or use: ${known}.`,
     );
   }
 }
