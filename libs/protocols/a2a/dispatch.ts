@@ -44,7 +44,15 @@ const LegacyPart = z.discriminatedUnion('kind', [
     file: z.looseObject({ name: Text, mimeType: Text, uri: z.string().optional() }),
   }),
 ]);
-const LegacyMessage = z.looseObject({ message: z.looseObject({ taskId: Text, parts: z.array(LegacyPart) }) });
+/** Given several schemes, the SDK prints them to the server's output. */
+const Schemes = z.array(z.string().regex(/^[\w.+-]{1,64}$/, 'Use a scheme such as Bearer')).max(10);
+const pushNotificationConfig = z.looseObject({
+  authentication: z.looseObject({ schemes: Schemes.nullish() }).nullish(),
+});
+const LegacyMessage = z.looseObject({
+  message: z.looseObject({ taskId: Text, parts: z.array(LegacyPart) }),
+  configuration: z.looseObject({ pushNotificationConfig: pushNotificationConfig.nullish() }).nullish(),
+});
 const LegacyTask = z.looseObject({ id: z.string(), pushNotificationConfigId: Text });
 
 /** The codecs of 0.3 convert nothing, so a value of any type would reach the handler. */
@@ -52,7 +60,7 @@ const LEGACY_PARAMS = new Map<string, z.ZodType>([
   ...['send', 'stream'].map((name) => [`message/${name}`, LegacyMessage] as const),
   ...['get', 'cancel', 'resubscribe'].map((name) => [`tasks/${name}`, LegacyTask] as const),
   ...['get', 'list', 'delete'].map((name) => [`tasks/pushNotificationConfig/${name}`, LegacyTask] as const),
-  ['tasks/pushNotificationConfig/set', z.looseObject({ taskId: z.string() })],
+  ['tasks/pushNotificationConfig/set', z.looseObject({ taskId: z.string(), pushNotificationConfig })],
 ]);
 
 export type Outcome = { result: unknown } | { results: AsyncIterable<unknown> };
