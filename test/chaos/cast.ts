@@ -6,9 +6,12 @@ import { LOOP_ROUNDS, nameOf, outcomesIn, type Plan, purposeOf, type Step, TOOLS
 
 const LONGEST_CALL_MS = 300;
 const PIECE_MS = 15;
+const ASKING = /^t\d+\S*$/;
 
 /** The models and tools that play the plans. */
 export class Cast {
+  /** The model calls that were made for each ticket. */
+  readonly modelCalls = new Map<string, number>();
   private readonly puppets;
   private readonly tools;
 
@@ -34,9 +37,19 @@ export class Cast {
       return { type, name, maxIterations, agents };
     }
     const tools = [...new Set(plan.steps.flat())].map((callee) =>
-      typeof callee === 'string' ? this.tools.get(callee) : { type: 'agent', agent: callee.name },
+      typeof callee === 'string' ? this.entryOf(callee) : { type: 'agent', agent: callee.name },
     );
-    return this.puppets.llm(mindOf(name, plan.steps, rounds), { name, tools });
+    const mind = mindOf(name, plan.steps, rounds);
+    const counting: Mind = (prompt) => {
+      const [ticket] = /^t\d+/.exec(prompt.said.findLast((text) => ASKING.test(text))!)!;
+      this.modelCalls.set(ticket, (this.modelCalls.get(ticket) ?? 0) + 1);
+      return mind(prompt);
+    };
+    return this.puppets.llm(counting, { name, tools });
+  }
+
+  private entryOf(name: string): object {
+    return TOOLS[name].type === 'client' ? { type: 'client', name } : this.tools.get(name)!;
   }
 }
 
@@ -49,7 +62,7 @@ export function helpersOf(plan: Plan): Plan[] {
 /** It knows only its prompt, so a history that is wrong shows as a wrong answer or a repeated call. */
 function mindOf(name: string, steps: Step[], rounds: number): Mind {
   return ({ messages }) => {
-    const asked = messages.findLastIndex(({ role, content }) => role === 'user' && /^t\d+\S*$/.test(content));
+    const asked = messages.findLastIndex(({ role, content }) => role === 'user' && ASKING.test(content));
     const ticket = messages[asked].content;
     const turn = messages.slice(asked + 1);
     const own = turn.filter(({ role }) => role === 'assistant');

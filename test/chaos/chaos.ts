@@ -1,15 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Client } from '../support/client.ts';
+import { startCollector } from '../support/collector.ts';
 import { startPuppets } from '../support/puppets.ts';
 import { Cast, helpersOf } from './cast.ts';
 import { check, type Findings } from './checker.ts';
 import { Crowd } from './crowd.ts';
 import { deploy, type Deployment } from './deployment.ts';
 import { Dice } from './dice.ts';
-import { type Evidence, leftoversIn, logsOf } from './evidence.ts';
+import { callsOf, type Evidence, leftoversIn, logsOf, type SideEvidence } from './evidence.ts';
 import { Saboteur } from './faults.ts';
+import { Network } from './network.ts';
 import { PLANS } from './plans.ts';
-import type { Network } from './sender.ts';
+import { checkSides } from './side-checker.ts';
+import { Sideshows } from './sideshows.ts';
 
 export interface ChaosOptions {
   /** At least this many. Rounds of load and faults also go on until the faults have bitten. */
@@ -18,6 +21,7 @@ export interface ChaosOptions {
   bus: 'redis' | 'postgres';
   /** No new round begins after this. */
   seconds: number;
+  isTraced?: boolean;
 }
 
 export interface Report {
@@ -26,31 +30,44 @@ export interface Report {
   /** What the faults did. */
   bites: Record<string, number>;
   /** All are empty after a good run. `untested` is what did not happen, and so was not proven. */
-  findings: Findings & { untested: string[] };
-  evidence: Evidence;
+  findings: Findings & ReturnType<typeof checkSides> & { untested: string[] };
+  evidence: Evidence & SideEvidence;
 }
 
 const SETTLE_MS = 20_000;
+/** Never reached, but each call and request is counted against them. */
+const AMPLE = { tokensPerDay: 1e11 };
 
 export async function runChaos(options: ChaosOptions): Promise<Report> {
   const puppets = await startPuppets();
+  const collector = options.isTraced ? await startCollector() : undefined;
   let deployment: Deployment | undefined;
   try {
-    deployment = await deploy(options.bus, puppets.config);
+    deployment = await deploy(
+      options.bus,
+      puppets.config,
+      collector && { ...collector.env, OTEL_BSP_SCHEDULE_DELAY: '500' },
+    );
     const { apis } = deployment;
     const dice = new Dice(options.seed);
     const cast = new Cast(puppets, dice.fork('tools'));
     const { url, adminKey } = apis[0].current!;
     const grants = { providers: ['puppet'], egress: [puppets.host] };
-    const { apiKey } = await new Client(url, adminKey).ok('POST', '/tenants', { id: 'chaos', grants });
-    const replicas = () => apis.flatMap(({ current }) => (current ? new Client(current.url, apiKey) : []));
-    for (const plan of [...PLANS.flatMap(helpersOf), ...PLANS])
-      await replicas()[0].agent(cast.definitionOf(plan), plan.name);
-    const network = { replicas, errors: [], tally: { retries: 0, rejoins: 0, approvals: 0 } };
-    return await storm(options, deployment, network, cast, dice);
+    const admin = new Client(url, adminKey);
+    const networkOf = async (id: string) =>
+      new Network(apis, (await admin.ok('POST', '/tenants', { id, grants })).apiKey);
+    const network = await networkOf('chaos');
+    const [api] = network.replicas();
+    await admin.ok('PATCH', '/tenants/chaos', { budget: AMPLE, limits: { requestsPerSecond: 100_000 } });
+    await api.ok('PATCH', '/settings', { userBudget: AMPLE, runBudget: { tokens: AMPLE.tokensPerDay } });
+    for (const plan of [...PLANS.flatMap(helpersOf), ...PLANS]) await api.agent(cast.definitionOf(plan), plan.name);
+    const sideshows = new Sideshows(puppets, network, await networkOf('thrifty'), dice.fork('sideshows'));
+    await sideshows.setUp(admin);
+    return await storm(options, deployment, network, { cast, sideshows, spans: collector?.spans }, dice);
   } finally {
     await deployment?.stop();
     puppets.stop();
+    collector?.stop();
   }
 }
 
@@ -58,7 +75,7 @@ async function storm(
   options: ChaosOptions,
   deployment: Deployment,
   network: Network,
-  cast: Cast,
+  { cast, sideshows, spans }: { cast: Cast; sideshows: Sideshows; spans?: unknown[] },
   dice: Dice,
 ): Promise<Report> {
   const crowd = new Crowd(network, dice.fork('crowd'));
@@ -75,6 +92,8 @@ async function storm(
         .size,
       'requests retried': network.tally.retries,
       'streams rejoined': network.tally.rejoins,
+      ...sideshows.bites(),
+      ...(spans && { 'spans exported': spans.length }),
     };
   };
   const untested = () => [
@@ -85,22 +104,34 @@ async function storm(
   const deadline = Date.now() + options.seconds * 1000;
   // A round's runs must all end before the next, so that a later restart cannot hide a process that never recovered.
   for (let round = 0; untested().length > 0 && Date.now() < deadline; round++) {
-    await crowd.during(saboteur.deal(dice.fork(`round ${round}`)));
+    const trouble = saboteur.deal(dice.fork(`round ${round}`));
+    await Promise.all([crowd.during(trouble), sideshows.during(trouble)]);
   }
 
+  const isScheduleAlive = await sideshows.stopSchedule();
   const leftovers = await settle(deployment.postgres.url);
   const errors = [
     ...network.errors,
     ...deployment.members.flatMap((member) => member.troubles),
     ...logLines().filter((line) => /"level":(50|60|"error"|"fatal")/.test(line)),
   ];
-  const logs = await logsOf(network.replicas()[0], tickets);
-  const evidence = { tickets, deliveries: cast.deliveries(), logs, leftovers, errors };
+  const [api] = network.replicas();
+  const logs = await logsOf(
+    api,
+    tickets.map(({ session }) => session),
+  );
+  const faults = Object.values(saboteur.struck).reduce((sum, count) => sum + count);
+  const sides = {
+    ...(await sideshows.evidence(logs, faults)),
+    isScheduleAlive,
+    calls: await callsOf(api, tickets, cast.modelCalls),
+  };
+  const evidence = { tickets, deliveries: cast.deliveries(), logs, leftovers, errors, ...sides };
   return {
     load: loadOf(evidence, network),
     faults: saboteur.struck,
     bites: bitesSoFar(),
-    findings: { ...check(evidence), untested: untested() },
+    findings: { ...check(evidence), ...checkSides(evidence), untested: untested() },
     evidence,
   };
 }
@@ -113,15 +144,22 @@ async function settle(databaseUrl: string): Promise<string[]> {
   }
 }
 
-function loadOf({ tickets, deliveries, logs }: Evidence, { tally }: Network): Record<string, number> {
+function loadOf(evidence: Report['evidence'], { tally }: Network): Record<string, number> {
+  const { tickets, deliveries, logs, notes, tickLogs, hooks, calls } = evidence;
   return {
     runs: tickets.length,
+    'of them by WebSocket': tickets.filter(({ isBySocket }) => isBySocket).length,
     cancelled: tickets.filter(({ ending }) => ending?.status === 'cancelled').length,
     sessions: logs.size,
     'events stored': [...logs.values()].flat().length,
     'events acknowledged': tickets.flatMap(({ streamed, replied }) => [...streamed, ...replied]).length,
     'tool requests': deliveries.length,
     'idempotent retries': deliveries.length - new Set(deliveries.map(({ key }) => key)).size,
-    approvals: tally.approvals,
+    'approvals and client results': tally.answers,
+    'messages sent to steer': notes.length,
+    ticks: tickLogs.size,
+    'webhook requests': hooks.length,
+    'model calls audited': calls.reduce((sum, { made }) => sum + made, 0),
+    'of them in the usage report': calls.reduce((sum, { counted }) => sum + counted, 0),
   };
 }

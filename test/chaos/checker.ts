@@ -113,11 +113,11 @@ function* wrongAnswers(ticket: Ticket, log: any[], byPurpose: Map<string, Delive
     return;
   }
   for (const [purpose, outcome] of outcomes) {
-    const { idempotent, needsApproval, execution } = toolFor(purpose);
+    const { type, idempotent, needsApproval, execution } = toolFor(purpose);
     const isDenied = needsApproval && !ticket.approved.includes(purpose);
     const isRight: Record<string, unknown> = {
       denied: isDenied,
-      done: byPurpose.has(purpose),
+      done: type === 'client' ? ticket.approved.includes(purpose) : byPurpose.has(purpose),
       outcome_unknown: !idempotent && !isDenied,
       later: execution && execution !== 'worker',
     };

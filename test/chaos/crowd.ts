@@ -1,7 +1,8 @@
 import type { Dice } from './dice.ts';
 import type { Ticket } from './evidence.ts';
+import type { Network } from './network.ts';
 import { type Plan, PLANS, purposesOf, toolFor } from './plans.ts';
-import { type Network, Sender } from './sender.ts';
+import { Sender } from './sender.ts';
 
 const USERS = 48;
 const MOST_MESSAGES = 4;
@@ -30,13 +31,23 @@ export class Crowd {
   private async converse(session: string): Promise<void> {
     const dice = this.dice.fork(session);
     const plan = dice.pick(PLANS);
-    // A message to a run that waits for approval would rightly cancel it.
-    const isBurst = dice.oneIn(2) && !purposesOf(plan, '').some((purpose) => toolFor(purpose).needsApproval);
+    // A message to a run that waits for an answer would rightly cancel it.
+    const isBurst =
+      dice.oneIn(2) &&
+      !purposesOf(plan, '')
+        .map(toolFor)
+        .some(({ needsApproval, type }) => needsApproval ?? type);
     const interrupts = isBurst && dice.oneIn(5);
     const sends = Array.from({ length: 1 + dice.below(MOST_MESSAGES) }, () => {
       const cancels = dice.oneIn(8);
-      const ticket = this.newTicket(session, plan, { cancels, interrupts, isStreamed: dice.oneIn(2) });
-      const request = { appName: plan.name, userId: 'user', ifBusy: interrupts ? 'interrupt' : 'queue' };
+      const way = dice.pick(['reply', 'sse', 'socket']);
+      const ticket = this.newTicket(session, plan, {
+        cancels,
+        interrupts,
+        isStreamed: way !== 'reply',
+        isBySocket: way === 'socket',
+      });
+      const request = { appName: plan.name, userId: session, ifBusy: interrupts ? 'interrupt' : 'queue' };
       return () => {
         const sender = new Sender(ticket, this.network, dice.fork(ticket.id));
         return Promise.all([sender.send(request), cancels && sender.cancelSoon()]);
@@ -49,7 +60,7 @@ export class Crowd {
   private newTicket(
     session: string,
     plan: Plan,
-    manner: Pick<Ticket, 'cancels' | 'interrupts' | 'isStreamed'>,
+    manner: Pick<Ticket, 'cancels' | 'interrupts' | 'isStreamed' | 'isBySocket'>,
   ): Ticket {
     const id = `t${this.tickets.length}`;
     const told = { runIds: [], streamed: [], replied: [], approved: [], garbled: [] };

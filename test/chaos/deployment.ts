@@ -6,6 +6,7 @@ export const LEASE_SECONDS = 2;
 
 /** No run here is to blame for the death of its process, so none should be given up for it. */
 const RUNTIME = `[runtime]\nlease_seconds = ${LEASE_SECONDS}\nshutdown_grace_seconds = 0.2\nmax_takeovers = 20\n`;
+const AUTOMATION = '[automation]\nmin_interval_seconds = 1\n[outbox]\ntimeout_seconds = 2\nretry_seconds = 0.2\n';
 const START_TRIES = 20;
 
 /** One process, and those that take its place. */
@@ -66,9 +67,13 @@ export interface Deployment {
 }
 
 /** Two API processes and a worker, on servers of their own. */
-export async function deploy(bus: 'redis' | 'postgres', config: string): Promise<Deployment> {
+export async function deploy(
+  bus: 'redis' | 'postgres',
+  config: string,
+  env?: KeelsonOptions['env'],
+): Promise<Deployment> {
   const [postgres, redis] = await Promise.all([startPostgres(), bus === 'redis' ? startRedis() : undefined]);
-  const shared = { databaseUrl: postgres.url, redisUrl: redis?.url, config: RUNTIME + config };
+  const shared = { databaseUrl: postgres.url, redisUrl: redis?.url, config: RUNTIME + AUTOMATION + config, env };
   const apis = [0, 1].map(() => new Member({ ...shared, args: ['serve', '--no-worker'] }));
   const worker = new Member({ ...shared, args: ['worker'] });
   const members = [...apis, worker];

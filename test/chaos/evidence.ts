@@ -18,14 +18,15 @@ export interface Ticket {
   cancels: boolean;
   /** Whether the messages of its session interrupt one another. */
   interrupts: boolean;
-  /** Whether its sender followed it by SSE, and so must have had each of its events. */
+  /** Whether its sender followed it by SSE or a WebSocket, and so must have had each of its events. */
   isStreamed: boolean;
+  isBySocket?: boolean;
   /** Every run id that a 2xx reply gave for it. */
   runIds: string[];
-  /** The events with a `seq` that came by SSE, and those that came in whole replies. */
+  /** The events with a `seq` that came in a stream, and those that came in whole replies. */
   streamed: any[];
   replied: any[];
-  /** The purposes whose approval its sender gave. */
+  /** The purposes whose approval, or result, its sender gave. */
   approved: string[];
   /** Messages whose deltas did not add up to them. */
   garbled: string[];
@@ -44,6 +45,28 @@ export interface Evidence {
   errors: string[];
 }
 
+/** A message that was sent to steer, and the run that its sender got for it. */
+export interface Note {
+  session: string;
+  text: string;
+  run?: any;
+}
+
+export interface SideEvidence {
+  notes: Note[];
+  noteLogs: Evidence['logs'];
+  /** Of the schedule's sessions. */
+  tickLogs: Evidence['logs'];
+  isScheduleAlive: boolean;
+  /** Every `run.finished` in the logs, and every request that the webhook's receiver got. */
+  endings: any[];
+  hooks: { invocationId: string; status: string; messageId: string }[];
+  /** A user's model calls, by the usage report and by the model's own count. */
+  calls: { user: string; counted: number; made: number }[];
+  /** The model calls of the tenant with a small budget. */
+  spending: { calls: number; most: number };
+}
+
 const LEFTOVERS = `
   SELECT concat(what, ' in session ', id) AS line FROM sessions JOIN (
     SELECT session_key, concat('run or lease ', run_id) FROM session_heads WHERE num_nonnulls(run_id, token, wake_at) > 0
@@ -58,11 +81,32 @@ export async function leftoversIn(databaseUrl: string): Promise<string[]> {
 }
 
 /** A session that does not exist has an empty log. */
-export async function logsOf(api: Client, tickets: Ticket[]): Promise<Evidence['logs']> {
+export async function logsOf(api: Client, sessions: string[]): Promise<Evidence['logs']> {
   const logs = new Map();
-  for (const session of new Set(tickets.map((ticket) => ticket.session))) {
+  for (const session of new Set(sessions)) {
     const { status } = await api.send('GET', `/sessions/${session}`);
     logs.set(session, status === 404 ? [] : await api.events(session));
   }
   return logs;
+}
+
+/** A call that is cancelled may count and yet not reach the model, so users who cancel are left out. */
+export async function callsOf(
+  api: Client,
+  tickets: Ticket[],
+  made: Map<string, number>,
+): Promise<SideEvidence['calls']> {
+  const counted = new Map<string, number>();
+  for (let cursor = '0'; cursor !== null;) {
+    const page = await api.ok('GET', `/usage?groupBy=user&cursor=${cursor}`);
+    for (const { userId, calls } of page.items) counted.set(userId, calls);
+    cursor = page.nextCursor;
+  }
+  return [...Map.groupBy(tickets, ({ session }) => session)]
+    .filter(([, own]) => !own.some(({ cancels, interrupts }) => cancels || interrupts))
+    .map(([user, own]) => ({
+      user,
+      counted: counted.get(user) ?? 0,
+      made: own.reduce((sum, { id }) => sum + (made.get(id) ?? 0), 0),
+    }));
 }

@@ -22,9 +22,14 @@ if (error) {
 }
 
 console.log(`Chaos: ${flags.runs} runs, seed ${flags.seed}, bus ${flags.bus}`);
-const { load, faults, bites, findings, evidence } = await runChaos(flags);
+const { load, faults, bites, findings, evidence } = await runChaos({ ...flags, isTraced: true });
 if (flags.evidence)
-  writeFileSync(flags.evidence, JSON.stringify({ ...evidence, logs: Object.fromEntries(evidence.logs), findings }));
+  writeFileSync(
+    flags.evidence,
+    JSON.stringify({ ...evidence, findings }, (_key, value) =>
+      value instanceof Map ? Object.fromEntries(value) : value,
+    ),
+  );
 
 const counts = Object.fromEntries(Object.entries(findings).map(([name, lines]) => [name, lines.length]));
 for (const [title, rows] of Object.entries({ Load: load, Faults: faults, 'Their effects': bites, Findings: counts })) {

@@ -2,6 +2,7 @@
 // agent and its round, the step and the place in it, and the tool. Nothing may be done twice for one purpose.
 
 export interface ToolOptions {
+  type?: 'client';
   idempotent?: true;
   needsApproval?: true;
   execution?: 'worker' | 'background' | { detachAfterMs: number };
@@ -17,6 +18,7 @@ export const TOOLS: Record<string, ToolOptions> = {
   sync: { execution: 'background', idempotent: true, notify: 'new_turn' },
   render: { execution: { detachAfterMs: 150 } },
   refund: { needsApproval: true },
+  locate: { type: 'client', idempotent: true },
   payout: { needsApproval: true, execution: 'worker' },
 };
 
@@ -43,6 +45,7 @@ export const PLANS: Plan[] = [
   llm('office', ['mail', 'render'], ['upsert']),
   llm('mirror', ['sync', 'charge']),
   llm('support', ['refund', 'charge', 'payout']),
+  llm('browser', ['locate', 'charge'], ['locate', 'ship']),
   llm('manager', [llm('deputy', ['charge'], ['ship']), 'upsert']),
   flow('sequential', 'line', llm('first', ['charge']), llm('second', ['reindex'])),
   flow('parallel', 'team', llm('left', ['charge'], ['upsert']), llm('right', ['ship'])),
@@ -74,7 +77,7 @@ export function toolFor(purpose: string): ToolOptions {
   return TOOLS[purpose.slice(purpose.lastIndexOf('/') + 1)];
 }
 
-/** Those of all the HTTP calls that an unbroken run makes. */
+/** Those of all the tool calls that an unbroken run makes. */
 export function purposesOf(plan: Plan, ticket: string, round = 1): string[] {
   if (plan.type === 'llm') {
     return plan.steps.flatMap((calls, step) =>

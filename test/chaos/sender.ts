@@ -1,19 +1,13 @@
+import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, Stream } from '../support/client.ts';
+import { Stream } from '../support/client.ts';
 import type { Dice } from './dice.ts';
 import type { Ticket } from './evidence.ts';
+import { type Network, REQUEST_MS } from './network.ts';
 
 const RETRY_MS = 100;
-const REQUEST_MS = 15_000;
+const EXCUSED = ['unavailable', 'shutting_down'];
 const PATIENCE_MS = 90_000;
-
-/** What all senders share. */
-export interface Network {
-  /** Clients of the API processes that exist, frozen ones included. */
-  replicas(): Client[];
-  errors: string[];
-  tally: { retries: number; rejoins: number; approvals: number };
-}
 
 /** A careful client with one message: it retries, rejoins and answers pauses on any replica until the run has ended. */
 export class Sender {
@@ -29,15 +23,17 @@ export class Sender {
     this.dice = dice;
   }
 
-  async send(request: object): Promise<void> {
+  async send(request: { appName: string; userId: string }): Promise<void> {
     const { ticket } = this;
     const path = `/sessions/${ticket.session}/run`;
     const body = { ...request, newMessage: ticket.id };
     const key = { 'idempotency-key': ticket.id };
     while (this.isWaiting()) {
-      const run = ticket.isStreamed
-        ? await this.stream(`${path}/sse`, body, key)
-        : await this.run('POST', path, body, key);
+      const run = ticket.isBySocket
+        ? await this.socket(body)
+        : ticket.isStreamed
+          ? await this.stream(`${path}/sse`, body, key)
+          : await this.run('POST', path, body, key);
       if (run?.status === 'waiting') await this.answer(run.pauses);
       else if (run && run.status !== 'running')
         ticket.ending = { status: run.status, output: run.output, error: run.error };
@@ -72,7 +68,46 @@ export class Sender {
     this.ticket.runIds.push(stream.runId);
     if (this.dice.oneIn(5)) setTimeout(stream.close, this.dice.below(400));
     const events = await stream.done;
-    this.lastId = stream.lastId ?? this.lastId;
+    return this.take(events);
+  }
+
+  /** The same, by a WebSocket, which needs the session to exist. */
+  private async socket(body: { appName: string; userId: string }): Promise<any> {
+    const { id, session, runIds } = this.ticket;
+    const { appName, userId } = body;
+    const isRejoining = runIds.length > 0;
+    if (!isRejoining) {
+      const made = await this.request('POST', '/sessions', { appName, userId, sessionId: session }, {});
+      if (!(await made?.text().catch(() => undefined))) return undefined;
+    }
+    const opened = await this.dice
+      .pick(this.network.replicas())
+      ?.socket(session)
+      .catch(({ message }: Error) => {
+        if (/response: (?!503)/.test(message)) this.network.errors.push(`socket: ${message}`);
+      });
+    if (!opened) return undefined;
+    const { socket, frames, send } = opened;
+    if (isRejoining) this.network.tally.rejoins++;
+    send(
+      isRejoining
+        ? { type: 'attach', invocationId: runIds[0], after: Number(this.lastId ?? 0) }
+        : { type: 'run', ...body, idempotencyKey: id },
+    );
+    const cut = setTimeout(() => socket.terminate(), this.dice.oneIn(5) ? this.dice.below(400) : REQUEST_MS);
+    socket.on('message', () => ['started', 'event'].includes(frames.at(-1).type) || socket.terminate());
+    await once(socket, 'close').catch(() => {});
+    clearTimeout(cut);
+    for (const frame of frames) {
+      if (frame.type === 'started') runIds.push(frame.invocationId);
+      if (frame.type === 'error' && !EXCUSED.includes(frame.code))
+        this.network.errors.push(`socket: ${JSON.stringify(frame)}`);
+    }
+    return this.take(frames.flatMap(({ data }) => data ?? []));
+  }
+
+  private async take(events: any[]): Promise<any> {
+    this.lastId = events.findLast((event) => event.seq)?.seq.toString() ?? this.lastId;
     this.ticket.streamed.push(...events.filter((event) => event.seq));
     this.ticket.garbled.push(...garbledIn(events));
     const last = events.at(-1);
@@ -82,13 +117,14 @@ export class Sender {
 
   /** A purpose always gets the same decision, which is sometimes sent twice at once. */
   private async answer(pauses: any[]): Promise<void> {
-    const { id: pauseId, call } = this.dice.pick(pauses);
+    const { id: pauseId, kind, call } = this.dice.pick(pauses);
     const decision = this.dice.fork(call.args.purpose).oneIn(4) ? 'deny' : 'approve';
-    if (decision === 'approve') this.ticket.approved.push(call.args.purpose);
-    const resume = () => this.run('POST', `${this.runPath}/resume`, { answers: [{ pauseId, decision }] });
+    const answer = kind === 'client_tool' ? { value: { did: call.args.purpose } } : { decision };
+    if (answer.decision !== 'deny') this.ticket.approved.push(call.args.purpose);
+    const resume = () => this.run('POST', `${this.runPath}/resume`, { answers: [{ pauseId, ...answer }] });
     const taken = (await Promise.all(this.dice.oneIn(3) ? [resume(), resume()] : [resume()])).filter(Boolean);
     if (taken.length > 1) this.network.errors.push(`the pause ${pauseId} took two answers`);
-    this.network.tally.approvals += taken.length;
+    this.network.tally.answers += taken.length;
   }
 
   private async run(method: string, path: string, body?: object, headers = {}): Promise<any> {
@@ -98,20 +134,8 @@ export class Sender {
     return run;
   }
 
-  /** Returns only a 200. A fault excuses a lost connection and a 503, and a race excuses `pause_closed`. */
-  private async request(method: string, path: string, body: unknown, headers: object, signal?: AbortSignal) {
-    const replicas = this.network.replicas();
-    if (replicas.length === 0) return undefined;
-    const limit = AbortSignal.any([AbortSignal.timeout(REQUEST_MS), ...(signal ? [signal] : [])]);
-    const response = await this.dice
-      .pick(replicas)
-      .fetch(method, path, body, headers, limit)
-      .catch(() => undefined);
-    if (response?.ok) return response;
-    const text = await response?.text().catch(() => '');
-    if (!response || response.status === 503) this.network.tally.retries++;
-    else if (!text?.includes('pause_closed')) this.network.errors.push(`${method} ${path}: ${response.status} ${text}`);
-    return undefined;
+  private request(method: string, path: string, body: unknown, headers: object, signal?: AbortSignal) {
+    return this.network.request(this.dice, method, path, body, headers, signal);
   }
 }
 
