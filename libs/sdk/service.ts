@@ -24,6 +24,7 @@ import { assembleAutomation, type Automation } from './automation/assembly.ts';
 import type { ContextAssembly } from './context/assembly.ts';
 import { KnowledgeService } from './context/knowledge.ts';
 import { MemoryService } from './context/memory.ts';
+import { Skills } from './context/skills.ts';
 import { loadExtensions } from './extensions.ts';
 import { assembleIdentity, type IdentityParts } from './identity/assembly.ts';
 import { Links } from './identity/links.ts';
@@ -59,6 +60,7 @@ interface Parts extends IdentityParts, Automation {
   scraper: Scraper;
   secrets: Secrets;
   signIns: SignIns;
+  skills: Skills;
   store: Store;
   tenants: Tenants;
   upkeep: Upkeep;
@@ -134,6 +136,7 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     scraper: new Scraper({ admin: keys.adminKey, metrics: config.observability.metrics_key }, () => readBacklog(db)),
     secrets: new Secrets(store, catalog),
     signIns: new SignIns(tenants, store, egress),
+    skills: new Skills(store, context, tenants, catalog, config.limits),
     store,
     tenants,
     upkeep,
