@@ -35,6 +35,8 @@ async function connectWith(
   withLocalKey: (server: LocalServer, dataDir: string) => KeelsonClient | Promise<KeelsonClient>,
 ): Promise<KeelsonClient> {
   const { KEELSON_URL: url, [variable]: apiKey } = process.env;
+  // `KEY=$(a command that failed)` must not turn a change for one tenant into one for `default`.
+  if (apiKey === '') throw new KeelsonError('unauthorized', `${variable} is empty. Give it a key, or unset it.`);
   if (url && apiKey) return new KeelsonClient({ url, apiKey });
   const dataDir = dataDirOf(file);
   const local = await findLocalServer(dataDir);
@@ -43,7 +45,7 @@ async function connectWith(
   if (url) throw new KeelsonError('unauthorized', `KEELSON_URL is not the local server's address, so set ${variable}.`);
   throw new KeelsonError(
     'unreachable',
-    `No server is running on ${dataDir}. Start "keelson dev" or "keelson serve" from this folder, or set KEELSON_URL and ${variable}.`,
+    `No server is running on ${dataDir}. Run this in the folder where "keelson dev" or "keelson serve" runs, or start one here, or set KEELSON_URL and ${variable}.`,
   );
 }
 

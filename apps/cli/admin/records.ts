@@ -44,7 +44,7 @@ export function showRecord({ json }: ClientFlags, record: object, readable: obje
 /** The key is all that goes to standard output, so that `KEY=$(keelson keys create)` works. */
 export function showKey({ json }: ClientFlags, issued: { apiKey: string }, note: string): void {
   if (json) return printJson(issued);
-  tell(`${note} The key is shown only this once:`);
+  tell(`${note} Keep the key, which cannot be shown again.`);
   print(issued.apiKey);
 }
 

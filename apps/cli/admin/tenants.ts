@@ -1,3 +1,4 @@
+import { isApiError } from '#client/errors';
 import type { Grants } from '#core';
 import { KeelsonError } from '#core/errors';
 import { type ClientFlags, connectAsAdmin } from '../connect.ts';
@@ -28,7 +29,12 @@ export async function get(id: string, flags: ClientFlags): Promise<void> {
 
 export async function create(id: string, flags: TenantFlags): Promise<void> {
   const { tenants } = await connectAsAdmin(flags);
-  const created = await tenants.create({ id, grants: grantsOf(flags), budget: budgetOf(flags, undefined) });
+  const created = await tenants
+    .create({ id, grants: grantsOf(flags), budget: budgetOf(flags, undefined) })
+    .catch((error: unknown) => {
+      if (!isApiError(error, 'tenant_exists')) throw error;
+      throw new KeelsonError(error.code, `${error.message} For a new key: keelson keys create --tenant ${id}`);
+    });
   showKey(flags, created, `Made the tenant ${id}.`);
 }
 
