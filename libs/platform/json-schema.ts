@@ -15,6 +15,10 @@ const CHECK_MS = 100;
 /** A short schema can compile to much, as `a{1000}` does, so the time that it took counts as size too. */
 const CHARS_PER_MS = 1000;
 const PROBLEMS_SHOWN = 5;
+/** Without these keywords, a check takes at most the schema's length times the value's. */
+const UNBOUNDED = /"(\$\w*[rR]ef|pattern\w*|format|uniqueItems)":/;
+/** Below this product a check is sure to be short, and the thread that would watch it costs far more. */
+const UNWATCHED_WORK = 2_000_000;
 
 const DIALECTS = {
   'draft-07': { module: 'ajv', metaSchema: 'http://json-schema.org/draft-07/schema' },
@@ -50,7 +54,7 @@ function compiledFrom(text: string, schema: JsonObject): SchemaCheck {
   let check = byText.get(text);
   if (check) return check;
   const before = process.threadCpuUsage();
-  check = compile(schema);
+  check = compile(schema, UNBOUNDED.test(text) ? 0 : UNWATCHED_WORK / text.length);
   const ms = Math.min(process.threadCpuUsage(before).user / 1000, COMPILE_MS);
   byText.set(text, check, { size: Math.max(text.length, Math.ceil(ms * CHARS_PER_MS)) });
   return check;
@@ -60,7 +64,7 @@ function invalid(reason: string): KeelsonError {
   return new KeelsonError('invalid_schema', `This is not a usable JSON Schema: ${reason}.`);
 }
 
-function compile({ $schema, $async: _async, ...schema }: JsonObject): SchemaCheck {
+function compile({ $schema, $async: _async, ...schema }: JsonObject, unwatchedChars: number): SchemaCheck {
   const dialect = dialectOf(schema, $schema);
   // The first is made outside the budget, since that may load modules. A try that is stopped leaves its own unusable.
   const unused = [compilerFor(dialect)];
@@ -73,7 +77,8 @@ function compile({ $schema, $async: _async, ...schema }: JsonObject): SchemaChec
   if (!compiled) throw invalid('it is too complex');
   const validate = compiled.result;
   return (value) => {
-    const outcome = withinCpuBudget(CHECK_MS, () => validate(value));
+    const isShort = unwatchedChars > 0 && JSON.stringify(value).length < unwatchedChars;
+    const outcome = isShort ? { result: validate(value) } : withinCpuBudget(CHECK_MS, () => validate(value));
     if (!outcome) return 'Checking this value against its schema takes too long. Send a smaller one.';
     return outcome.result ? undefined : describe(validate.errors);
   };
