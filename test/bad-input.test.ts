@@ -207,6 +207,8 @@ test('no route answers generated input with a 500', async () => {
       const operation = operations.find(({ method, path }) => `${method} ${path}` === valid.route);
       const sender = operation.description.includes('the admin key.') ? admin : client;
       const variants = await fc.sample(variantsOf(valid, operation, document), cases(valid.body ? 12 : 4));
+      // Later requests need what a variant may have replaced.
+      if (valid.method === 'PUT') variants.push(valid);
       const replies = [];
       for (const request of [valid, ...variants]) replies.push(await replyTo(sender, request, document));
       faults.push(...replies.filter(({ isFault }) => isFault));

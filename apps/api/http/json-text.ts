@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { KeelsonError, messageOf, parseWith } from '#core';
 import type { z } from 'zod';
 
@@ -12,7 +13,21 @@ const MAX_FAULTS = 1000;
 /** A request's body or a socket's frame. */
 export function readJson<Value>(schema: z.ZodType<Value>, bytes: Uint8Array, maxDepth: number): Value {
   const values = countValues(bytes, maxDepth);
-  const input = decode(bytes);
+  return validate(schema, decode(bytes), values);
+}
+
+/** The same for a large one. Each stage may take 100 ms or more, so other requests get a turn after each. */
+export async function readJsonInTurns<Value>(
+  schema: z.ZodType<Value>,
+  bytes: Uint8Array,
+  maxDepth: number,
+): Promise<Value> {
+  const values = await sleep(1, countValues(bytes, maxDepth));
+  const input = await sleep(1, decode(bytes));
+  return await sleep(1, validate(schema, input, values));
+}
+
+function validate<Value>(schema: z.ZodType<Value>, input: unknown, values: number): Value {
   const checked = values > MAX_FAULTS ? parseUpToMaxFaults(schema, input) : undefined;
   return checked && !checked.error ? checked.data : parseWith(schema, input);
 }

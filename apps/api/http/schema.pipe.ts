@@ -1,7 +1,9 @@
 import type { ArgumentMetadata, PipeTransform } from '@nestjs/common';
 import { faultAt, hasCode, parseWith } from '#core';
 import type { z } from 'zod';
-import { readJson } from './json-text.ts';
+import { readJson, readJsonInTurns } from './json-text.ts';
+
+const LARGE_BYTES = 500_000;
 
 /** Checks each parameter that has a `schema`. A body arrives as bytes, and is JSON if it has a schema. */
 export class SchemaPipe implements PipeTransform {
@@ -18,6 +20,7 @@ export class SchemaPipe implements PipeTransform {
   }
 
   private readBody(schema: z.ZodType, body: Buffer | undefined): unknown {
-    return body?.length ? readJson(schema, body, this.maxDepth) : parseWith(schema, {});
+    if (!body?.length) return parseWith(schema, {});
+    return (body.length > LARGE_BYTES ? readJsonInTurns : readJson)(schema, body, this.maxDepth);
   }
 }
