@@ -27,7 +27,8 @@ const spendingReport = defineTool({
   // A worker runs it, and since it is safe to repeat, another takes over if that one dies.
   execution: 'worker',
   idempotent: true,
-  async execute({ year }, { tenantId, auth, progress, artifacts }) {
+  async execute({ year }, context) {
+    const { tenantId, auth, artifacts } = context;
     const spent = db.prepare(
       'SELECT total(euros) AS euros FROM invoices WHERE shop = ? AND customer = ? AND month = ?',
     );
@@ -35,7 +36,7 @@ const spendingReport = defineTool({
     for (let number = 1; number <= 12; number++) {
       const month = `${year}-${String(number).padStart(2, '0')}`;
       lines.push(`${month},${Number(spent.get(tenantId, auth.userId, month)?.euros)}`);
-      progress({ done: number, of: 12 });
+      context.progress({ done: number, of: 12 });
     }
     const file = `spending-${year}.csv`;
     await artifacts.save(file, { mimeType: 'text/csv', data: Buffer.from(`${lines.join('\n')}\n`) });
