@@ -16,15 +16,23 @@ export function readJson<Value>(schema: z.ZodType<Value>, bytes: Uint8Array, max
   return validate(schema, decode(bytes), values);
 }
 
-/** The same for a large one. Each stage may take 100 ms or more, so other requests get a turn after each. */
-export async function readJsonInTurns<Value>(
-  schema: z.ZodType<Value>,
-  bytes: Uint8Array,
-  maxDepth: number,
-): Promise<Value> {
-  const values = await sleep(1, countValues(bytes, maxDepth));
-  const input = await sleep(1, decode(bytes));
-  return await sleep(1, validate(schema, input, values));
+let lastLarge: Promise<unknown> = Promise.resolve();
+
+/**
+ * The same for a large one. Each stage may take 100 ms or more, so other requests get a turn after each. Large ones
+ * follow one another, or all that came at once would be in the heap at once.
+ */
+export function readJsonInTurns<Value>(schema: z.ZodType<Value>, bytes: Uint8Array, maxDepth: number): Promise<Value> {
+  const reading = lastLarge.then(async () => {
+    const values = await sleep(1, countValues(bytes, maxDepth));
+    const input = await sleep(1, decode(bytes));
+    return await sleep(1, validate(schema, input, values));
+  });
+  lastLarge = reading.then(
+    () => {},
+    () => {},
+  );
+  return reading;
 }
 
 function validate<Value>(schema: z.ZodType<Value>, input: unknown, values: number): Value {
