@@ -7,7 +7,7 @@ import * as fc from 'fast-check';
 import { protocolRequests } from './fuzz/protocol-requests.ts';
 import { replyTo, variantsOf } from './fuzz/requests.ts';
 import { cases, spoiled, textOf } from './fuzz/values.ts';
-import { Client } from './support/client.ts';
+import { Client, until } from './support/client.ts';
 import { call, calling } from './support/puppets.ts';
 import { readReference } from './support/reference.ts';
 import { furnish, type Request } from './support/route-walk.ts';
@@ -209,10 +209,15 @@ test('no route answers generated input with a 500', async () => {
       const variants = await fc.sample(variantsOf(valid, operation, document), cases(valid.body ? 12 : 4));
       // Later requests need what a variant may have replaced.
       if (valid.method === 'PUT') variants.push(valid);
-      const replies = [];
-      for (const request of [valid, ...variants]) replies.push(await replyTo(sender, request, document));
+      // Public routes take 50 requests a second, which the variants before may have used up.
+      const first = await until(async () => {
+        const reply = await replyTo(sender, valid, document);
+        return reply.status === 429 ? undefined : reply;
+      });
+      const replies = [first];
+      for (const request of variants) replies.push(await replyTo(sender, request, document));
       faults.push(...replies.filter(({ isFault }) => isFault));
-      if (replies[0].status !== (valid.status ?? 200)) unreached.push(replies[0]);
+      if (first.status !== (valid.status ?? 200)) unreached.push(first);
     }
   }
   expect({ faults, unreached }).toEqual({ faults: [], unreached: [] });
@@ -282,7 +287,7 @@ test("no generated answer of a tenant's provider breaks a run, or the usage repo
   }
   provider.close();
   expect(faults).toEqual([]);
-  expect((await own.ok('GET', '/usage')).total.calls).toBeGreaterThan(0);
+  await until(async () => (await own.ok('GET', '/usage')).total.calls > 0);
 }, 600_000);
 
 test('no generated path or header breaks what is served outside the API', async () => {

@@ -124,7 +124,7 @@ async function storm(
   const sides = {
     ...(await sideshows.evidence(logs, faults)),
     isScheduleAlive,
-    calls: await callsOf(api, tickets, cast.modelCalls),
+    calls: await callsOf(api, tickets, cast.modelCalls, logs),
   };
   const evidence = { tickets, deliveries: cast.deliveries(), logs, leftovers, errors, ...sides };
   return {

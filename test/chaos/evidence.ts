@@ -61,8 +61,8 @@ export interface SideEvidence {
   /** Every `run.finished` in the logs, and every request that the webhook's receiver got. */
   endings: any[];
   hooks: { invocationId: string; status: string; messageId: string }[];
-  /** A user's model calls, by the usage report and by the model's own count. */
-  calls: { user: string; counted: number; made: number }[];
+  /** A user's model calls, by the usage report and by the model's own count, and the steps that were begun again. */
+  calls: { user: string; counted: number; made: number; retried: number }[];
   /** The model calls of the tenant with a small budget. */
   spending: { calls: number; most: number };
 }
@@ -95,6 +95,7 @@ export async function callsOf(
   api: Client,
   tickets: Ticket[],
   made: Map<string, number>,
+  logs: Evidence['logs'],
 ): Promise<SideEvidence['calls']> {
   const counted = new Map<string, number>();
   for (let cursor = '0'; cursor !== null;) {
@@ -106,6 +107,7 @@ export async function callsOf(
     .filter(([, own]) => !own.some(({ cancels, interrupts }) => cancels || interrupts))
     .map(([user, own]) => ({
       user,
+      retried: logs.get(user)!.filter(({ type }) => type === 'retry').length,
       counted: counted.get(user) ?? 0,
       made: own.reduce((sum, { id }) => sum + (made.get(id) ?? 0), 0),
     }));
