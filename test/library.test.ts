@@ -74,7 +74,8 @@ describe('the example', () => {
       ['clerk: Started.\n  ← export_orders {"rows":1200}\nclerk: Exported.'],
     ],
   };
-  const names = readdirSync('examples').flatMap((file) => /^(.*)\.ts$/.exec(file)?.[1] ?? []);
+  // The client's example needs a server, and runs with the client's tests.
+  const names = readdirSync('examples').flatMap((file) => /^(?!client\.)(.*)\.ts$/.exec(file)?.[1] ?? []);
 
   test.each(names)('%s runs against the scripted model', async (name) => {
     const [replies, lines] = EXAMPLES[name];

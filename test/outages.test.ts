@@ -11,7 +11,9 @@ const readiness = async (url: string) => (await fetch(`${url}/readiness`)).text(
 
 test('while Postgres is away, requests get 503 and no tool starts; then everything goes on', async () => {
   const postgres = await startPostgres();
-  const { api, llm, tool, replica } = await startWorld({ databaseUrl: postgres.url });
+  // However long Postgres takes to come back, the run stays where it is.
+  const config = '[runtime]\nlease_seconds = 120';
+  const { api, llm, tool, replica } = await startWorld({ databaseUrl: postgres.url, config });
   const other = api.on(await replica());
   const away = gate();
   const [before, after] = [tool('before', {}, () => away), tool('after', { execution: 'worker' })];

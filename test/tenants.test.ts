@@ -31,7 +31,7 @@ async function dump(): Promise<string> {
 
 describe('credentials', () => {
   test('each open only the routes that the reference says they do', async () => {
-    const callers = { stranger: new Client(server.url, 'kl_wrong'), admin, key: api, token: await api.token('1') };
+    const callers = { stranger: new Client(server.url, 'kl_wrong'), admin, key: api, token: await api.token('ann') };
     const takes = { admin: /the admin key/, key: /tenant's API key/, token: /end user's token/ };
     const guarded = (await readReference(server.url)).operations.filter((operation) => operation.security);
     expect(guarded.length).toBeGreaterThan(40);

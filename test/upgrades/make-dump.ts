@@ -52,7 +52,14 @@ const queued = await start('busy', 'next', { background: true });
 
 const today = new Date().toISOString().slice(0, 10);
 const paths = [
-  ...['/agents', '/agents/clerk/versions', '/secrets', '/settings', '/skills', '/schedules', '/webhooks', '/audit'],
+  '/agents',
+  '/agents/clerk/versions',
+  '/secrets',
+  '/settings',
+  '/skills',
+  '/schedules',
+  '/webhooks',
+  '/audit',
   ...['', '/events', '/artifacts/note.json'].map((part) => `/sessions/finished${part}`),
   ...[finished, waiting].map((run) => `/runs/${run.invocationId}`),
   '/pauses',

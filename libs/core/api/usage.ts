@@ -20,7 +20,13 @@ export const UsageQuery = z.strictObject({
   model: Id.optional(),
   userId: Id.optional(),
   limit: z.coerce.number<number | string>().int().min(1).max(1000).default(1000),
-  cursor: z.coerce.number<number | string>().int().min(0).max(1e9).default(0).describe('The nextCursor of the page before.'),
+  cursor: z.coerce
+    .number<number | string>()
+    .int()
+    .min(0)
+    .max(1e9)
+    .default(0)
+    .describe('The nextCursor of the page before.'),
 });
 export type UsageQuery = z.infer<typeof UsageQuery>;
 

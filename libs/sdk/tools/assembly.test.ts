@@ -48,8 +48,8 @@ test.each([
 test('an extension tool that is not granted is neither usable nor named', async () => {
   const error = await openToolbox(['refund'], { ...granted, grants: { tools: ['repeat'] } }).catch((fault) => fault);
   expect(error.code).toBe('unknown_tool');
-  expect(error.message.split('Use:')[1]).toContain('repeat');
-  expect(error.message.split('Use:')[1]).not.toContain('refund');
+  expect(error.message.split('Or use:')[1]).toContain('repeat');
+  expect(error.message.split('Or use:')[1]).not.toContain('refund');
 });
 
 test('an extension cannot take the name of a built-in tool', async () => {
