@@ -68,7 +68,8 @@ export async function openGround({ bus = 'postgres', config = '', env }: RigOpti
         redisUrl: redis?.url,
         config: [config, puppets.config, ...providers].join('\n'),
         args,
-        env: { ...profiling, ...env },
+        // No peer writes a line for each request or run.
+        env: { LOG_LEVEL: 'info,http=warn,runtime=warn', ...profiling, ...env },
       });
       processes.add(started);
       void started.exited.then(() => processes.delete(started));

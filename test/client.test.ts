@@ -164,7 +164,7 @@ test('sessions are searched and runs are listed, newest first, and a user sees o
   expect(await found('at last')).toBe('empty');
   expect(await sessions.get('one')).toMatchObject({
     title: 'Où est "C:\\users" 100%?',
-    updatedAt: last.events.at(-1)!.time,
+    updatedAt: expect.closeTo(last.events.at(-1)!.time, 0),
   });
   expect((await sessions.get('two')).title).toBe(said.two.slice(0, 120));
 

@@ -39,7 +39,8 @@ describe('credentials', () => {
       const path = template.replaceAll(/{\w+}/g, '1');
       expect([path, (await fetch(`${server.url}/api/v1${path}`, { method })).status]).toEqual([path, 401]);
       for (const [who, client] of Object.entries(callers)) {
-        const response = await client.fetch(method, path);
+        // A token reaches only its own user, whom the key must not erase.
+        const response = await client.fetch(method, who === 'token' ? path.replace('/users/1', '/users/ann') : path);
         await response.body?.cancel();
         const refusal = [401, 403].find((status) => status === response.status);
         const expected = who === 'stranger' ? 401 : takes[who].test(description) ? undefined : 403;

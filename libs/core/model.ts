@@ -15,6 +15,8 @@ export interface ModelRequest {
   instruction: string | undefined;
   messages: readonly PromptMessage[];
   tools: readonly ToolSpec[];
+  /** The provider's last count of this prompt, and the number of messages that it covers. */
+  counted?: { tokens: number; messages: number };
   outputSchema?: JsonObject;
   maxTokens?: number;
   /** Asks for `arguments` chunks. */

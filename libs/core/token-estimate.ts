@@ -18,7 +18,9 @@ export function tokensIn(messages: readonly PromptMessage[]): number {
   return tokensInText(characters);
 }
 
-export function tokensInPrompt({ instruction = '', messages, tools, outputSchema }: ModelRequest): number {
+export function tokensInPrompt({ instruction = '', messages, counted, tools, outputSchema }: ModelRequest): number {
+  if (counted)
+    return Math.max(counted.tokens, tokensInText(instruction.length)) + tokensIn(messages.slice(counted.messages));
   const specs = tools.map(({ name, description, inputSchema }) => [name, description, inputSchema]);
   return tokensIn(messages) + tokensInText(instruction.length + JSON.stringify([specs, outputSchema]).length);
 }

@@ -1,13 +1,4 @@
-import {
-  callsOf,
-  type Draft,
-  hasCode,
-  KeelsonError,
-  type ModelReply,
-  type PromptMessage,
-  textOf,
-  type Tool,
-} from '#core';
+import { callsOf, type Draft, hasCode, KeelsonError, type ModelReply, textOf, type Tool } from '#core';
 import { isConcluding, type LlmNode } from './agent-node.ts';
 import type { RunChild } from './child.ts';
 import { withClientTools } from './client-tools.ts';
@@ -30,7 +21,7 @@ import { countModelCall } from './run-limits.ts';
 import type { CallRecord } from './run-record.ts';
 import { renderTemplate } from './template.ts';
 import { runCall } from './tool-call.ts';
-import { transcriptOf } from './transcript.ts';
+import { type Transcript, transcriptOf } from './transcript.ts';
 
 const MAX_REJECTED_ANSWERS = 3;
 
@@ -113,7 +104,7 @@ async function* step(node: LlmNode, tools: readonly Tool[], execution: Execution
       transcript = transcriptOf(execution);
     }
     try {
-      return yield* callModel(node, transcript.messages, tools, execution);
+      return yield* callModel(node, transcript, tools, execution);
     } catch (error) {
       if (!policy || isRefused || !hasCode(error, 'context_too_long')) throw error;
       isRefused = true;
@@ -123,7 +114,7 @@ async function* step(node: LlmNode, tools: readonly Tool[], execution: Execution
 
 async function* callModel(
   node: LlmNode,
-  history: readonly PromptMessage[],
+  { messages: history, counted }: Transcript,
   tools: readonly Tool[],
   execution: Execution,
 ): Steps<void> {
@@ -139,6 +130,7 @@ async function* callModel(
     const request = {
       instruction,
       messages: userBriefing ? [noteOf(userBriefing), ...messages] : messages,
+      counted: node.mutators ? undefined : counted,
       tools,
       outputSchema: node.output?.schema,
       streamsArguments,

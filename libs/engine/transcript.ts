@@ -3,6 +3,7 @@ import {
   type EventOf,
   type Json,
   type JsonObject,
+  type ModelRequest,
   type Part,
   type PromptMessage,
   renderJson,
@@ -28,8 +29,7 @@ export interface Transcript {
   spans: Span[];
   /** The compaction that it begins with. */
   base?: EventOf<'compaction'>;
-  /** The provider's last count, and the number of messages that it covers. */
-  counted?: { tokens: number; messages: number };
+  counted?: ModelRequest['counted'];
 }
 
 /** What one agent sees of the log. It depends on nothing else, and until a compaction or a rewind a longer log only adds to its end. */

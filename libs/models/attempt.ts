@@ -15,6 +15,7 @@ export class Attempt {
   readonly #queue: ChunkQueue;
   readonly #timeouts: Timeouts;
   readonly #streamsArguments: boolean;
+  readonly #began = performance.now();
   readonly #controller = new AbortController();
   #reject: ((reason: unknown) => void) | undefined;
   #timer: NodeJS.Timeout | undefined;
@@ -41,7 +42,7 @@ export class Attempt {
     try {
       return await new Promise<Result>((resolve, reject) => {
         this.#reject = reject;
-        this.#watch(this.#timeouts.firstTokenMs);
+        this.#watch(Math.min(this.#timeouts.firstTokenMs, this.#timeouts.silenceMs));
         work().then(resolve, reject);
       });
     } catch (error) {
@@ -85,23 +86,22 @@ export class Attempt {
     if ((this.#characters += characters) > MAX_CHARACTERS && this.#reject) {
       this.abort(new KeelsonError('model_error', `wrote more than ${MAX_CHARACTERS} characters in one answer`));
     }
-    if (this.#lastProgress === undefined && this.#reject) this.#watch(this.#timeouts.silenceMs);
     this.#lastProgress = performance.now();
   }
 
   #watch(delay: number): void {
-    clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#expire(), delay);
   }
 
   /** Tokens only note the time; the timer is moved when it fires. */
   #expire(): void {
     const { firstTokenMs, silenceMs } = this.#timeouts;
-    if (this.#lastProgress === undefined) {
-      return this.abort(new TransientFailure('model_timeout', `did not begin to answer in ${firstTokenMs / 1000} s`));
-    }
-    const left = this.#lastProgress + silenceMs - performance.now();
-    if (left > 0) this.#watch(left);
-    else this.abort(new TransientFailure('model_timeout', `fell silent for ${silenceMs / 1000} s`));
+    const hasBegun = this.#lastProgress !== undefined;
+    const left = (this.#lastProgress ?? this.#began) + (hasBegun ? silenceMs : firstTokenMs) - performance.now();
+    if (left > 0) return this.#watch(Math.min(left, silenceMs));
+    const fault = hasBegun
+      ? `fell silent for ${silenceMs / 1000} s`
+      : `did not begin to answer in ${firstTokenMs / 1000} s`;
+    this.abort(new TransientFailure('model_timeout', fault));
   }
 }

@@ -22,6 +22,7 @@ export class ResponseReader implements Receiver {
   #isStream: boolean | undefined;
   #unread: Uint8Array[] = [];
   #document = '';
+  #isWhole = false;
   #over = false;
   #linger: NodeJS.Timeout | undefined;
 
@@ -61,6 +62,8 @@ export class ResponseReader implements Receiver {
     try {
       if (unread.length > 0) this.#feed(this.#decoder.write(Buffer.concat(unread)));
       if (isLast) this.#finish();
+      // Waiting for the end of the response keeps the connection for the next call.
+      else if (this.#isWhole) this.#linger ??= setTimeout(() => this.#leave(), LINGER_MS);
     } catch (error) {
       this.#reject(
         error instanceof KeelsonError ? error : brokenAnswer('it sent something other than a chat completion'),
@@ -79,10 +82,9 @@ export class ResponseReader implements Receiver {
 
   #onEvent(data: string): void {
     this.#size.endPiece();
-    if (this.#linger || data === '') return;
-    if (data !== '[DONE]') return this.#onChunk(data);
-    // Waiting for the end of the response keeps the connection for the next call.
-    this.#linger = setTimeout(() => this.#leave(), LINGER_MS);
+    if (this.#isWhole || data === '') return;
+    if (data === '[DONE]') this.#isWhole = true;
+    else this.#onChunk(data);
   }
 
   #finish(): void {
@@ -107,7 +109,7 @@ export class ResponseReader implements Receiver {
   /** After `[DONE]` the answer is whole, whatever becomes of the connection. */
   #reject(error: KeelsonError): void {
     if (this.#over) return;
-    if (this.#linger) return this.#leave();
+    if (this.#isWhole) return this.#leave();
     this.#over = true;
     this.#outcome.reject(error);
   }

@@ -51,9 +51,16 @@ export class Histogram implements Series {
   }
 }
 
+/** One level for each label, so that finding a series makes no text. */
+interface Index<Kind> {
+  kept?: Kind;
+  below: Map<string | number, Index<Kind>>;
+}
+
 /** A metric, with one series for each combination of its labels' values. */
 export class Metric<Kind extends Series> {
-  private readonly series = new Map<string, { labels: Labels; kept: Kind }>();
+  private readonly series: { labels: Labels; kept: Kind }[] = [];
+  private readonly index: Index<Kind> = { below: new Map() };
 
   constructor(
     private readonly about: { name: string; type: string; help: string; labels: readonly string[] },
@@ -64,18 +71,21 @@ export class Metric<Kind extends Series> {
   }
 
   of(...values: (string | number)[]): Kind {
-    const key = values.join('\n');
-    let found = this.series.get(key);
-    if (!found) {
-      const labels = Object.fromEntries(this.about.labels.map((name, index) => [name, values[index]!]));
-      this.series.set(key, (found = { labels, kept: this.create() }));
+    let node = this.index;
+    for (const value of values) {
+      let next = node.below.get(value);
+      if (!next) node.below.set(value, (next = { below: new Map() }));
+      node = next;
     }
-    return found.kept;
+    if (node.kept) return node.kept;
+    const labels = Object.fromEntries(this.about.labels.map((name, index) => [name, values[index]!]));
+    this.series.push({ labels, kept: (node.kept = this.create()) });
+    return node.kept;
   }
 
   render(): string {
     const { name, type, help } = this.about;
-    const samples = [...this.series.values()].flatMap(({ labels, kept }) => kept.samples(labels));
+    const samples = this.series.flatMap(({ labels, kept }) => kept.samples(labels));
     return family(name, type, help, samples);
   }
 }

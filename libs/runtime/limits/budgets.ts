@@ -2,6 +2,7 @@ import { type Budget, Id, KeelsonError, type PlannedCall, type Settle, type Usag
 import type { TenantRecord } from '#core/api/tenants';
 import type { Logger } from '#platform/logger';
 import type { Amount, Ledger } from '#store/tenants/ledger';
+import { persist } from '../persistence.ts';
 import { logTrouble, Ticker } from '../ticker.ts';
 import { type Account, add, nothing } from './account.ts';
 import { Books } from './books.ts';
@@ -54,7 +55,15 @@ export class Budgets {
     for (const account of accounts) account.assertNotSpent();
   }
 
-  async admit(tenantId: string, call: PlannedCall): Promise<Settle> {
+  /** It waits out an outage: an error would stop the run's other branches in the middle of their calls. */
+  admit(tenantId: string, call: PlannedCall): Promise<Settle> {
+    return persist(
+      () => this.waitForRoom(tenantId, call),
+      () => !call.request.signal.aborted,
+    );
+  }
+
+  private async waitForRoom(tenantId: string, call: PlannedCall): Promise<Settle> {
     const { session, runId, signal } = call.request;
     const spender = {
       tenant: tenantId,
