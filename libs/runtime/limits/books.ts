@@ -14,13 +14,16 @@ export class Books {
   /** It may or may not have arrived, so it is sent again as it is. */
   private unconfirmed: Report | undefined;
   private serial = 0;
+  /** What the next statement is to do. */
+  private asking = new Set<Account>();
+  private isAllWanted = false;
   private current: Promise<void> | undefined;
   private next: Promise<void> | undefined;
 
   constructor(private readonly ledger: Ledger) {}
 
   account(id: AccountId): Account {
-    const key = `${id.tenant}\n${id.userId}\n${id.runId}`;
+    const key = keyOf(id);
     let account = this.accounts.get(key);
     if (!account) this.accounts.set(key, (account = new Account(id)));
     account.usedAt = performance.now();
@@ -55,6 +58,13 @@ export class Books {
 
   /** Resolves when all that is known now has been squared. Callers share a statement. */
   settle(): Promise<void> {
+    this.isAllWanted = true;
+    return this.ask([]);
+  }
+
+  /** Renews these accounts alone, so that a new user or run does not pay for all the others. */
+  ask(accounts: readonly Account[]): Promise<void> {
+    for (const account of accounts) this.asking.add(account);
     return (this.next ??= this.settleAfter(this.current));
   }
 
@@ -68,8 +78,12 @@ export class Books {
     await earlier?.catch(() => {});
     await new Promise(setImmediate);
     [this.current, this.next] = [this.next, undefined];
-    if (this.unconfirmed) await this.send(this.unconfirmed);
-    if (this.charges.size > 0 || this.accounts.size > 0) await this.send((this.unconfirmed = this.newReport()));
+    const { asking, isAllWanted } = this;
+    [this.asking, this.isAllWanted] = [new Set(), false];
+    if (this.unconfirmed) await this.send(this.unconfirmed, asking);
+    if (!isAllWanted)
+      return this.renew([...asking].filter((account) => this.accounts.get(keyOf(account.id)) === account));
+    if (this.charges.size > 0 || this.accounts.size > 0) await this.send((this.unconfirmed = this.newReport()), asking);
   }
 
   private newReport(): Report {
@@ -83,16 +97,27 @@ export class Books {
     return { serial: ++this.serial, charges, runCharges };
   }
 
-  private async send(report: Report): Promise<void> {
-    const sentAt = performance.now();
+  private async send(report: Report, asking: ReadonlySet<Account>): Promise<void> {
+    const now = performance.now();
     const claiming: Account[] = [];
     const returns: Claim[] = [];
     for (const [key, account] of this.accounts) {
-      if (account.users > 0 || sentAt - account.usedAt < IDLE_MS || account.hasNews) claiming.push(account);
+      // Most runs make no further call, and their accounts are many.
+      const isInUse = account.users > 0 || now - account.usedAt < (account.id.runId ? 0 : IDLE_MS);
+      if (isInUse || account.hasNews || asking.has(account)) claiming.push(account);
       else if (this.accounts.delete(key)) returns.push(account.id);
     }
-    const balances = await this.ledger.settle(report, [...claiming.map((account) => account.claim()), ...returns]);
+    await this.renew(claiming, report, returns);
     this.unconfirmed = undefined;
-    claiming.forEach((account, i) => account.receive(balances[i]!, sentAt + this.ledger.leaseSeconds * 1000));
   }
+
+  private async renew(accounts: readonly Account[], report?: Report, returns: readonly Claim[] = []): Promise<void> {
+    const goodUntil = performance.now() + this.ledger.leaseSeconds * 1000;
+    const balances = await this.ledger.settle(report, [...accounts.map((account) => account.claim()), ...returns]);
+    accounts.forEach((account, i) => account.receive(balances[i]!, goodUntil));
+  }
+}
+
+function keyOf({ tenant, userId, runId }: AccountId): string {
+  return `${tenant}\n${userId}\n${runId}`;
 }

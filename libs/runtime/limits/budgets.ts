@@ -51,7 +51,8 @@ export class Budgets {
   /** Before a run begins: it could not make its first call. */
   async assertNotSpent(tenant: TenantRecord, userId: string): Promise<void> {
     const accounts = this.accountsOf(tenant, userId);
-    if (accounts.some((account) => !account.isCurrent)) await this.settle();
+    const unknown = accounts.filter((account) => !account.isCurrent);
+    if (unknown.length > 0) await this.books.ask(unknown);
     for (const account of accounts) account.assertNotSpent();
   }
 
@@ -85,7 +86,7 @@ export class Budgets {
       if (full.length === 0) return this.begin(accounts, estimate, (usage) => this.books.charge(spender, usage));
       const release = hold(accounts, 'waiting', estimate);
       const isWorthAsking = full.every((account) => !account.isShort) || full.some((account) => !account.isCurrent);
-      await (isWorthAsking ? this.settle() : this.sleep(tenantId)).finally(release);
+      await (isWorthAsking ? this.books.ask(full) : this.sleep(tenantId)).finally(release);
     }
   }
 

@@ -46,7 +46,8 @@ export class Ledger {
   ) {}
 
   /** Sending a report again is safe. Returns a balance for each claim. */
-  async settle({ serial, charges, runCharges }: Report, claims: readonly Claim[]): Promise<Balance[]> {
+  async settle(report: Report | undefined, claims: readonly Claim[]): Promise<Balance[]> {
+    const { serial, charges = [], runCharges = [] } = report ?? {};
     const lists = [charges, runCharges, claims.map(flatten)].map((list) => JSON.stringify(list));
     const rows = await this.db.query<Record<`${keyof Balance}_${keyof Amount}`, number>>(SETTLE, [
       this.process,

@@ -83,7 +83,7 @@ BEGIN
     SELECT hashtext(item->>'tenant') & 63 AS bucket FROM json_array_elements(charges) item
     UNION SELECT hashtext(item->>'tenant') & 63 FROM json_array_elements(claims) item ORDER BY 1) buckets;
 
-  INSERT INTO usage_reports VALUES (of_process, report_serial, now())
+  INSERT INTO usage_reports SELECT of_process, report_serial, now() WHERE report_serial IS NOT NULL
   ON CONFLICT (process) DO UPDATE SET serial = excluded.serial, made_at = now() WHERE usage_reports.serial < excluded.serial;
   IF FOUND THEN
     INSERT INTO usage AS u
