@@ -2,7 +2,7 @@ import { type ConfigSources, loadConfig } from '#platform/config/config';
 import { createLogger } from '#platform/logger';
 import { openService, type Service } from '#sdk/service';
 import { Readiness } from './readiness.ts';
-import { releaseStartUpMemory } from './start-up-memory.ts';
+import { trimHeap } from './heap.ts';
 
 /** The API or the worker, started. */
 export interface Role {
@@ -32,7 +32,7 @@ export async function runProcess(starters: readonly StartRole[], options: Proces
     const url = roles.find((role) => role.url)?.url;
     const probes = url ? undefined : await (await import('../worker/probe-server.ts')).serveProbes(service, readiness);
     if (probes) roles.push(probes);
-    releaseStartUpMemory();
+    trimHeap();
     service.runtime.start();
     readiness.phase = 'serving';
     logger.info({ url, probes: probes?.url }, 'ready');

@@ -1,5 +1,6 @@
 import type { LanguageModelV3, LanguageModelV4 } from '@ai-sdk/provider';
 import { KeelsonError, type Model, type ModelSettings } from '#core';
+import type * as Bridge from './bridge/bridge.ts';
 import type { Family, SdkFamily } from './bridge/family.ts';
 import { chatCaller } from './chat/caller.ts';
 import { listed } from './context-windows.ts';
@@ -97,6 +98,9 @@ export function customProvider(name: string, custom: CustomProvider): Provider {
   };
 }
 
+/** `import` would resolve the path again for each call. */
+let bridge: Promise<typeof Bridge> | undefined;
+
 function sdkCaller(
   provider: string,
   family: Family,
@@ -106,7 +110,7 @@ function sdkCaller(
   const providerOptions = providerOptionsOf(settings, provider);
   const binding = { provider, family, settings, providerOptions, accepts: settings.accepts ?? ALL_MEDIA };
   return async (request, attempt) => {
-    const [{ callSdkModel }, model] = await Promise.all([import('./bridge/bridge.ts'), load()]);
+    const [{ callSdkModel }, model] = await Promise.all([(bridge ??= import('./bridge/bridge.ts')), load()]);
     return callSdkModel(model, binding, request, attempt);
   };
 }

@@ -283,7 +283,7 @@ BEGIN
   PERFORM pg_advisory_xact_lock(1801807212, bucket) FROM (
     SELECT hashtext(item->>'tenant') & 63 AS bucket FROM json_array_elements(charges) item
     UNION SELECT hashtext(item->>'tenant') & 63 FROM json_array_elements(claims) item ORDER BY 1) buckets;
-  INSERT INTO usage_reports VALUES (of_process, report_serial, now())
+  INSERT INTO usage_reports SELECT of_process, report_serial, now() WHERE report_serial IS NOT NULL
   ON CONFLICT (process) DO UPDATE SET serial = excluded.serial, made_at = now() WHERE usage_reports.serial < excluded.serial;
   IF FOUND THEN
     INSERT INTO usage AS u
@@ -894,113 +894,113 @@ ALTER TABLE ONLY public.memories ALTER COLUMN id SET DEFAULT nextval('public.mem
 ALTER TABLE ONLY public.pauses ALTER COLUMN "position" SET DEFAULT nextval('public.pauses_position_seq'::regclass);
 ALTER TABLE ONLY public.sessions ALTER COLUMN key SET DEFAULT nextval('public.sessions_key_seq'::regclass);
 ALTER TABLE ONLY public.tasks ALTER COLUMN "position" SET DEFAULT nextval('public.tasks_position_seq'::regclass);
-INSERT INTO public._prisma_migrations VALUES ('0b9c0e2b-1c06-4139-9ae5-28078d30c7aa', 'dfbcd8f1fe171035ff8973e0b862fe9ee030da447eb7adffb37803d0edcb4ebd', '2027-01-02 12:01:29.994055+00', '0001_core', NULL, NULL, '2027-01-02 12:01:29.652776+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('d28c056d-3d6f-497b-8815-b1bac114d8d0', '2fd3af356e3fa7f3ffd3b1486c6adfbe646ca2104ac2dbd27924a337b5227263', '2027-01-02 12:01:30.037654+00', '0002_journal_commit', NULL, NULL, '2027-01-02 12:01:30.013001+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('406a0030-228e-44fd-9d96-f97957c09d55', 'a6634b508986a61621271c5ba43478fae167991a5a4a158635ae6677cfb18e2d', '2027-01-02 12:01:30.086887+00', '0003_memory', NULL, NULL, '2027-01-02 12:01:30.041446+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('fe8177d5-27e0-4018-be25-cd9a3d0b71da', '452ba61a23d89581caebe70ce25baf5f93085a33780d3b497d020f7b7eca8925', '2027-01-02 12:01:30.107427+00', '0004_providers', NULL, NULL, '2027-01-02 12:01:30.097138+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('ec0236ba-2f42-4f85-ab6f-02afca64f186', 'f1f91fa90f915dc77634dc559f9b4235e3b64ec24b9f00fc0cff55f93e108b1b', '2027-01-02 12:01:30.169806+00', '0005_artifacts', NULL, NULL, '2027-01-02 12:01:30.11996+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('8565b9a3-b43f-45be-853c-825a588e8f2f', 'a0f095ca083cd245c28386b109fa725f2bd60ce5d5a957c89f88b2b36aef4d2c', '2027-01-02 12:01:30.215862+00', '0006_skills', NULL, NULL, '2027-01-02 12:01:30.178145+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('bcc82ec7-5f2b-41c7-aa36-6cc7f35fa845', 'd4d056041815ba1fd3b0c3168e087f2bdaacd03a07e4c4dca2daa12c6cc66561', '2027-01-02 12:01:30.24908+00', '0007_knowledge', NULL, NULL, '2027-01-02 12:01:30.223555+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('00ba59dd-32b0-4883-8c55-7e21b0d478bb', '5c501e032d8c07116ebb4297f907eb81bf3ef242c163ba5feedb0ae5efabea89', '2027-01-02 12:01:30.286746+00', '0008_outbox', NULL, NULL, '2027-01-02 12:01:30.255509+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('7c4177e6-ce9c-4abc-b2a5-dfa4b585f0b3', '89ab0ebf68a3af21868e7e202df7da1708c39df34f50aa04c54e49a8784f44ce', '2027-01-02 12:01:30.366727+00', '0009_budgets', NULL, NULL, '2027-01-02 12:01:30.293273+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('0ad8aea5-3536-48a3-907d-cf604e987cae', '566795f063f738160aad5684e973b860d0ec2d2653e22957c38a5011d229e234', '2027-01-02 12:01:30.440099+00', '0010_identity', NULL, NULL, '2027-01-02 12:01:30.374497+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('e6d5d08b-7fb2-470a-8045-709729f0b54a', '8833245b4e044403ba83e0e2484db6c9ba7fb51b37bb033c0ece17ad47f16337', '2027-01-02 12:01:30.460736+00', '0012_schedules', NULL, NULL, '2027-01-02 12:01:30.44297+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('8f685702-6c06-4873-befe-d0e9b7e194f3', 'ffabc8aa41ee9ae59a2a8ea98aaa00dddf1dc10a70b653498de6b0b946554026', '2027-01-02 12:01:30.496621+00', '0013_webhooks', NULL, NULL, '2027-01-02 12:01:30.46818+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('a665d047-d253-48ab-a63e-227cd03fdabd', 'd117f198b40ea953f9bf62cd64d6934ba5c093f04c1ff917e89953325ade129c', '2027-01-02 12:01:30.560066+00', '0014_upkeep', NULL, NULL, '2027-01-02 12:01:30.503517+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('89813e46-9dd1-46a4-9157-0821b839c531', 'a064d9e376d343c721522a77fafaa924852f8bf589aec28288bd68ea8fedd48a', '2027-01-02 12:01:30.585509+00', '0015_key_holders', NULL, NULL, '2027-01-02 12:01:30.569412+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('2e55da64-5b6e-469e-9819-7c7b80a62563', '6ad63c175705ef665272609f5d6d0e0c079b91532d0eca5533543ecb8d652eca', '2027-01-02 12:01:30.595508+00', '0016_session_titles', NULL, NULL, '2027-01-02 12:01:30.588957+00', 1);
-INSERT INTO public.agent_versions VALUES ('default', 'assistant', 1, '{"description":"A general assistant with a calculator and long-term memory.","type":"llm","instruction":"You are a concise, helpful assistant. Use the calculator for arithmetic.","tools":["calculator","load_memory"]}', '2027-01-02 12:01:32.658+00');
-INSERT INTO public.agent_versions VALUES ('default', 'writer', 1, '{"description":"Drafts a text, then revises it until a critic is content.","type":"sequential","agents":[{"name":"drafter","outputKey":"draft","type":"llm","instruction":"Write a short first draft of what the user asks for."},{"name":"review","type":"loop","maxIterations":3,"agents":[{"name":"critic","outputKey":"critique","type":"llm","instruction":"Name the one biggest fault of this draft. If it has none, call exit_loop.\n\n{{draft}}","tools":["exit_loop"]},{"name":"reviser","outputKey":"draft","type":"llm","instruction":"Revise the draft to meet the critique. Answer with the text alone.\n\nDraft: {{draft}}\n\nCritique: {{critique}}"}]}]}', '2027-01-02 12:01:32.731+00');
-INSERT INTO public.agent_versions VALUES ('default', 'panel', 1, '{"description":"Hears both sides of a question at once, then weighs them.","type":"sequential","agents":[{"name":"debate","type":"parallel","agents":[{"name":"advocate","type":"llm","instruction":"Give the strongest case for the user''s idea, in three sentences."},{"name":"sceptic","type":"llm","instruction":"Give the strongest case against the user''s idea, in three sentences."}]},{"name":"judge","type":"llm","instruction":"Weigh both cases and give a recommendation."}]}', '2027-01-02 12:01:32.778+00');
-INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 12:01:34.389+00');
-INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 2, '{"type":"llm","model":"own/m","tools":[{"needsApproval":true,"type":"builtin","name":"pay"},{"execution":"worker","type":"builtin","name":"report"}]}', '2027-01-02 12:01:34.475+00');
-INSERT INTO public.agent_versions VALUES ('acme', 'desk', 1, '{"type":"sequential","agents":["clerk"]}', '2027-01-02 12:01:34.653+00');
-INSERT INTO public.agent_versions VALUES (':operator', 'greeter', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 12:01:34.802+00');
+INSERT INTO public._prisma_migrations VALUES ('85e43067-6995-4ad8-af64-af20c0923514', 'dfbcd8f1fe171035ff8973e0b862fe9ee030da447eb7adffb37803d0edcb4ebd', '2027-01-02 12:56:00.788572+00', '0001_core', NULL, NULL, '2027-01-02 12:56:00.726183+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('e37843ca-4017-4799-b771-693357f53049', '2fd3af356e3fa7f3ffd3b1486c6adfbe646ca2104ac2dbd27924a337b5227263', '2027-01-02 12:56:00.79739+00', '0002_journal_commit', NULL, NULL, '2027-01-02 12:56:00.790429+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('1699e121-00af-484b-9bbc-245422a6b419', 'a6634b508986a61621271c5ba43478fae167991a5a4a158635ae6677cfb18e2d', '2027-01-02 12:56:00.817783+00', '0003_memory', NULL, NULL, '2027-01-02 12:56:00.798511+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('d7bb4e0f-4aba-436e-a556-15b0fd662cbc', '452ba61a23d89581caebe70ce25baf5f93085a33780d3b497d020f7b7eca8925', '2027-01-02 12:56:00.823812+00', '0004_providers', NULL, NULL, '2027-01-02 12:56:00.81879+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('c64793a9-aacb-40a9-87de-db1bbab66f39', 'f1f91fa90f915dc77634dc559f9b4235e3b64ec24b9f00fc0cff55f93e108b1b', '2027-01-02 12:56:00.836807+00', '0005_artifacts', NULL, NULL, '2027-01-02 12:56:00.824476+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('0ae073e1-3a40-46ca-9e26-705708a8d99a', 'a0f095ca083cd245c28386b109fa725f2bd60ce5d5a957c89f88b2b36aef4d2c', '2027-01-02 12:56:00.845856+00', '0006_skills', NULL, NULL, '2027-01-02 12:56:00.837728+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('3d7e1de9-7772-4a23-87ea-1d8f383711e7', 'd4d056041815ba1fd3b0c3168e087f2bdaacd03a07e4c4dca2daa12c6cc66561', '2027-01-02 12:56:00.856729+00', '0007_knowledge', NULL, NULL, '2027-01-02 12:56:00.846694+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('48ab5a10-44fb-4c86-8cee-9a2d876a88cc', '5c501e032d8c07116ebb4297f907eb81bf3ef242c163ba5feedb0ae5efabea89', '2027-01-02 12:56:00.865689+00', '0008_outbox', NULL, NULL, '2027-01-02 12:56:00.857691+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('790ae483-a56d-463f-ba5f-3717bd9739fa', '424d284babe9c2479744cf10440cf5d8233ece443cbc64f91b754a3998ab9d46', '2027-01-02 12:56:00.882423+00', '0009_budgets', NULL, NULL, '2027-01-02 12:56:00.866488+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('1f48b08e-7753-4280-8363-b31a92e4d60c', '566795f063f738160aad5684e973b860d0ec2d2653e22957c38a5011d229e234', '2027-01-02 12:56:00.901257+00', '0010_identity', NULL, NULL, '2027-01-02 12:56:00.88374+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('9e66c730-82f5-4771-988f-e8f33ca6e47a', '8833245b4e044403ba83e0e2484db6c9ba7fb51b37bb033c0ece17ad47f16337', '2027-01-02 12:56:00.911574+00', '0012_schedules', NULL, NULL, '2027-01-02 12:56:00.90465+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('9c89e6c7-9c2f-4620-b892-94d91bc95245', 'ffabc8aa41ee9ae59a2a8ea98aaa00dddf1dc10a70b653498de6b0b946554026', '2027-01-02 12:56:00.921474+00', '0013_webhooks', NULL, NULL, '2027-01-02 12:56:00.912623+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('230d6616-60ce-4d59-bdce-7778d987393a', 'd117f198b40ea953f9bf62cd64d6934ba5c093f04c1ff917e89953325ade129c', '2027-01-02 12:56:00.941587+00', '0014_upkeep', NULL, NULL, '2027-01-02 12:56:00.922248+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('d490a635-fb3a-4651-8750-d067662a1e1a', 'a064d9e376d343c721522a77fafaa924852f8bf589aec28288bd68ea8fedd48a', '2027-01-02 12:56:00.948093+00', '0015_key_holders', NULL, NULL, '2027-01-02 12:56:00.942836+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('0de3e6a4-f2aa-4342-97d6-d2321d02770d', '6ad63c175705ef665272609f5d6d0e0c079b91532d0eca5533543ecb8d652eca', '2027-01-02 12:56:00.950982+00', '0016_session_titles', NULL, NULL, '2027-01-02 12:56:00.948831+00', 1);
+INSERT INTO public.agent_versions VALUES ('default', 'assistant', 1, '{"description":"A general assistant with a calculator and long-term memory.","type":"llm","instruction":"You are a concise, helpful assistant. Use the calculator for arithmetic.","tools":["calculator","load_memory"]}', '2027-01-02 12:56:01.34+00');
+INSERT INTO public.agent_versions VALUES ('default', 'writer', 1, '{"description":"Drafts a text, then revises it until a critic is content.","type":"sequential","agents":[{"name":"drafter","outputKey":"draft","type":"llm","instruction":"Write a short first draft of what the user asks for."},{"name":"review","type":"loop","maxIterations":3,"agents":[{"name":"critic","outputKey":"critique","type":"llm","instruction":"Name the one biggest fault of this draft. If it has none, call exit_loop.\n\n{{draft}}","tools":["exit_loop"]},{"name":"reviser","outputKey":"draft","type":"llm","instruction":"Revise the draft to meet the critique. Answer with the text alone.\n\nDraft: {{draft}}\n\nCritique: {{critique}}"}]}]}', '2027-01-02 12:56:01.35+00');
+INSERT INTO public.agent_versions VALUES ('default', 'panel', 1, '{"description":"Hears both sides of a question at once, then weighs them.","type":"sequential","agents":[{"name":"debate","type":"parallel","agents":[{"name":"advocate","type":"llm","instruction":"Give the strongest case for the user''s idea, in three sentences."},{"name":"sceptic","type":"llm","instruction":"Give the strongest case against the user''s idea, in three sentences."}]},{"name":"judge","type":"llm","instruction":"Weigh both cases and give a recommendation."}]}', '2027-01-02 12:56:01.355+00');
+INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 12:56:01.58+00');
+INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 2, '{"type":"llm","model":"own/m","tools":[{"needsApproval":true,"type":"builtin","name":"pay"},{"execution":"worker","type":"builtin","name":"report"}]}', '2027-01-02 12:56:01.597+00');
+INSERT INTO public.agent_versions VALUES ('acme', 'desk', 1, '{"type":"sequential","agents":["clerk"]}', '2027-01-02 12:56:01.611+00');
+INSERT INTO public.agent_versions VALUES (':operator', 'greeter', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 12:56:01.622+00');
 INSERT INTO public.agents VALUES ('default', 'assistant', 1, '{}');
 INSERT INTO public.agents VALUES ('default', 'writer', 1, '{}');
 INSERT INTO public.agents VALUES ('default', 'panel', 1, '{}');
 INSERT INTO public.agents VALUES ('acme', 'clerk', 2, '{}');
 INSERT INTO public.agents VALUES ('acme', 'desk', 1, '{clerk}');
 INSERT INTO public.agents VALUES (':operator', 'greeter', 1, '{}');
-INSERT INTO public.allowances VALUES ('acme', 'ann', '', '01b2705d-7ce2-435a-b3fd-c175347d2556', 16444, 0.7152999999999999, '2027-01-02 12:01:42.270851+00');
-INSERT INTO public.allowances VALUES ('acme', '', '', '01b2705d-7ce2-435a-b3fd-c175347d2556', 16444, 0.7152999999999999, '2027-01-02 12:01:42.270963+00');
-INSERT INTO public.api_keys VALUES ('default', 'key_01a2d646c77c8bc9c8b6', 'BvmKqb0q9dUjndedhT6Zu7L7OND9C_K0Litu6S_hfOc', '2027-01-02 12:01:32.558+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
-INSERT INTO public.api_keys VALUES ('acme', 'key_01a2d646ce3b9b81206e', 'xxvpxH2Zp7B0tPbzpG3Hh3NStytigaFXg6cBgLhMhcY', '2027-01-02 12:01:34.27+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
-INSERT INTO public.artifact_blobs VALUES ('acme', 'cfa93c20-9f32-427c-8bb5-a92779f245d1', '\x7b226b657074223a747275657d');
-INSERT INTO public.artifacts VALUES ('acme', 'session:1', 'note.json', 1, 'application/json', 13, 'postgres/cfa93c20-9f32-427c-8bb5-a92779f245d1', '2027-01-02 12:01:39.461+00');
-INSERT INTO public.audit_entries VALUES ('', 1, '2027-01-02 12:01:34.247+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
-INSERT INTO public.audit_entries VALUES ('acme', 2, '2027-01-02 12:01:34.281+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
-INSERT INTO public.audit_entries VALUES ('acme', 3, '2027-01-02 12:01:34.361+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":1}');
-INSERT INTO public.audit_entries VALUES ('acme', 4, '2027-01-02 12:01:34.427+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":2}');
-INSERT INTO public.audit_entries VALUES ('acme', 5, '2027-01-02 12:01:34.575+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'PUT /agents/{name}', 'agents/desk', true, '{"name":"desk","version":1}');
-INSERT INTO public.audit_entries VALUES ('', 6, '2027-01-02 12:01:34.744+00', 'admin', NULL, NULL, NULL, 'PUT /shared-agents/{name}', 'shared-agents/greeter', true, '{"name":"greeter","version":1}');
-INSERT INTO public.audit_entries VALUES ('acme', 7, '2027-01-02 12:01:34.865+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'PATCH /settings', 'settings', true, '{"fields":["corsOrigins","userBudget"]}');
-INSERT INTO public.audit_entries VALUES ('acme', 8, '2027-01-02 12:01:34.921+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'PUT /secrets/{name}', 'secrets/token', true, '{"name":"token"}');
-INSERT INTO public.audit_entries VALUES ('acme', 9, '2027-01-02 12:01:36.78+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'PUT /knowledge/{collection}/documents/{id}', 'knowledge/manual/documents/page', true, '{"id":"page"}');
-INSERT INTO public.audit_entries VALUES ('acme', 10, '2027-01-02 12:01:38.886+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'PUT /skills/{name}', 'skills/packing', true, '{"name":"packing"}');
-INSERT INTO public.audit_entries VALUES ('acme', 11, '2027-01-02 12:01:39.025+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'PUT /schedules/{name}', 'schedules/nightly', true, '{"name":"nightly"}');
-INSERT INTO public.audit_entries VALUES ('acme', 12, '2027-01-02 12:01:39.119+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'POST /schedules/{name}/pause', 'schedules/nightly/pause', true, '{"name":"nightly"}');
-INSERT INTO public.audit_entries VALUES ('acme', 13, '2027-01-02 12:01:39.153+00', 'key', 'key_01a2d646ce3b9b81206e', 'first', NULL, 'PUT /webhooks/{name}', 'webhooks/told', true, '{"name":"told"}');
+INSERT INTO public.allowances VALUES ('acme', 'ann', '', '27f3390b-9e63-43fa-9947-06ed2817e94b', 16444, 0.7152999999999999, '2027-01-02 12:56:04.447281+00');
+INSERT INTO public.allowances VALUES ('acme', '', '', '27f3390b-9e63-43fa-9947-06ed2817e94b', 16444, 0.7152999999999999, '2027-01-02 12:56:04.447431+00');
+INSERT INTO public.api_keys VALUES ('default', 'key_01a2d678a82b93af0e4e', '4JATH3MtrH0EiUdy2akPv0lwzz_v2_uCASOliNbGh4Q', '2027-01-02 12:56:01.324+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
+INSERT INTO public.api_keys VALUES ('acme', 'key_01a2d678a908c9e85858', 'jn8gR6krKk8hxxFsQUZahorso3yyalSmyORSdIltRPw', '2027-01-02 12:56:01.545+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
+INSERT INTO public.artifact_blobs VALUES ('acme', '12048fe8-8faa-44a4-bbcb-22340d405dc6', '\x7b226b657074223a747275657d');
+INSERT INTO public.artifacts VALUES ('acme', 'session:1', 'note.json', 1, 'application/json', 13, 'postgres/12048fe8-8faa-44a4-bbcb-22340d405dc6', '2027-01-02 12:56:02.295+00');
+INSERT INTO public.audit_entries VALUES ('', 1, '2027-01-02 12:56:01.54+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
+INSERT INTO public.audit_entries VALUES ('acme', 2, '2027-01-02 12:56:01.554+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
+INSERT INTO public.audit_entries VALUES ('acme', 3, '2027-01-02 12:56:01.575+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":1}');
+INSERT INTO public.audit_entries VALUES ('acme', 4, '2027-01-02 12:56:01.588+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":2}');
+INSERT INTO public.audit_entries VALUES ('acme', 5, '2027-01-02 12:56:01.606+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /agents/{name}', 'agents/desk', true, '{"name":"desk","version":1}');
+INSERT INTO public.audit_entries VALUES ('', 6, '2027-01-02 12:56:01.618+00', 'admin', NULL, NULL, NULL, 'PUT /shared-agents/{name}', 'shared-agents/greeter', true, '{"name":"greeter","version":1}');
+INSERT INTO public.audit_entries VALUES ('acme', 7, '2027-01-02 12:56:01.627+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PATCH /settings', 'settings', true, '{"fields":["corsOrigins","userBudget"]}');
+INSERT INTO public.audit_entries VALUES ('acme', 8, '2027-01-02 12:56:01.635+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /secrets/{name}', 'secrets/token', true, '{"name":"token"}');
+INSERT INTO public.audit_entries VALUES ('acme', 9, '2027-01-02 12:56:01.888+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /knowledge/{collection}/documents/{id}', 'knowledge/manual/documents/page', true, '{"id":"page"}');
+INSERT INTO public.audit_entries VALUES ('acme', 10, '2027-01-02 12:56:02.18+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /skills/{name}', 'skills/packing', true, '{"name":"packing"}');
+INSERT INTO public.audit_entries VALUES ('acme', 11, '2027-01-02 12:56:02.204+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /schedules/{name}', 'schedules/nightly', true, '{"name":"nightly"}');
+INSERT INTO public.audit_entries VALUES ('acme', 12, '2027-01-02 12:56:02.229+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'POST /schedules/{name}/pause', 'schedules/nightly/pause', true, '{"name":"nightly"}');
+INSERT INTO public.audit_entries VALUES ('acme', 13, '2027-01-02 12:56:02.235+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /webhooks/{name}', 'webhooks/told', true, '{"name":"told"}');
 INSERT INTO public.corpora VALUES ('acme', '["passages","manual"]', 1, 1, 1, 2);
 INSERT INTO public.corpora VALUES ('acme', '["memories","clerk","ann"]', 2, 2, 2, 4);
-INSERT INTO public.documents VALUES ('acme', 'manual', 'page', 'cF-HOsQfPL2ELq-CpOBT19jVmurpvXadwcDbQE6U4M4', 1, '{"title":"Returns","format":"markdown"}', '"A parcel can be returned."', '2027-01-02 12:01:38.758+00');
-INSERT INTO public.events VALUES ('acme', 1, 1798891299.263, 2, '{"type":"run.started","pins":{"clerk":2},"stateDelta":{"n":1,"user:n":2,"app:n":3},"runId":"01a2d646-e1be-760d-b81b-be173a805128"}
+INSERT INTO public.documents VALUES ('acme', 'manual', 'page', 'cF-HOsQfPL2ELq-CpOBT19jVmurpvXadwcDbQE6U4M4', 1, '{"title":"Returns","format":"markdown"}', '"A parcel can be returned."', '2027-01-02 12:56:02.161+00');
+INSERT INTO public.events VALUES ('acme', 1, 1798894562.26, 2, '{"type":"run.started","pins":{"clerk":2},"stateDelta":{"n":1,"user:n":2,"app:n":3},"runId":"01a2d678-abd2-7757-ab31-6bb4bf1090a1"}
 {"author":"user","text":"a parcel \u0000 \ud800 😀"}');
-INSERT INTO public.events VALUES ('acme', 1, 1798891299.32, 4, '{"id":"a1063922-70b4-4182-814b-9a944721a7d7","model":"own/m","finishReason":"stop","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"turnComplete":true,"runId":"01a2d646-e1be-760d-b81b-be173a805128","text":"a parcel \u0000 \ud800 😀"}
-{"type":"run.finished","status":"completed","answer":3,"time":1798891299.323}');
-INSERT INTO public.events VALUES ('acme', 2, 1798891299.505, 2, '{"type":"run.started","pins":{"desk":1,"clerk":2},"runId":"01a2d646-e2b1-74f4-a945-c098efd40c55"}
+INSERT INTO public.events VALUES ('acme', 1, 1798894562.271, 4, '{"id":"8318d6e4-3ef4-4c68-b9b7-f9b93dfc7ab3","model":"own/m","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d678-abd2-7757-ab31-6bb4bf1090a1","text":"a parcel \u0000 \ud800 😀","final":1}
+{"type":"run.finished","status":"completed","answer":3,"time":1798894562.272}');
+INSERT INTO public.events VALUES ('acme', 2, 1798894562.303, 2, '{"type":"run.started","pins":{"desk":1,"clerk":2},"runId":"01a2d678-abff-76ac-b2ef-40119a025fa6"}
 {"author":"user","text":"pay"}');
-INSERT INTO public.events VALUES ('acme', 2, 1798891299.524, 6, '{"type":"agent.started","author":"clerk","branch":"clerk","scope":"/clerk","runId":"01a2d646-e2b1-74f4-a945-c098efd40c55"}
-{"author":"clerk","branch":"clerk","scope":"/clerk","id":"c75ea73e-cc19-4581-af3e-95b8de544c4e","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"pay","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"time":1798891299.529}
-{"type":"pause","author":"clerk","branch":"clerk","scope":"/clerk","call":"4.0","pause":{"id":"ec6765b2-2bb7-4ff5-ae2f-bc9ebcd94f17","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"time":1798891299.53}
-{"type":"run.waiting","pauses":[{"id":"ec6765b2-2bb7-4ff5-ae2f-bc9ebcd94f17","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}}],"time":1798891299.531}');
-INSERT INTO public.events VALUES ('acme', 3, 1798891299.564, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d646-e2ec-7516-b61d-e3968b43b0f4"}
+INSERT INTO public.events VALUES ('acme', 2, 1798894562.304, 6, '{"type":"agent.started","author":"clerk","branch":"clerk","scope":"/clerk","runId":"01a2d678-abff-76ac-b2ef-40119a025fa6"}
+{"author":"clerk","branch":"clerk","scope":"/clerk","id":"63b1b6fd-8a1f-4754-a465-ce91c10f0533","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"pay","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"time":1798894562.305}
+{"type":"pause","author":"clerk","branch":"clerk","scope":"/clerk","call":"4.0","pause":{"id":"d23e9205-082f-4720-b414-36ba72f01923","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"time":1798894562.306}
+{"type":"run.waiting","pauses":[{"id":"d23e9205-082f-4720-b414-36ba72f01923","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}}],"time":1798894562.307}');
+INSERT INTO public.events VALUES ('acme', 3, 1798894562.313, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d678-ac09-7701-a155-02a3ea7a7ac2"}
 {"author":"user","text":"report"}');
-INSERT INTO public.events VALUES ('acme', 3, 1798891299.575, 4, '{"id":"41cd6f8c-45b8-41f1-9bef-39cf7fad17fd","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"report","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d646-e2ec-7516-b61d-e3968b43b0f4"}
-{"type":"tool.started","call":"3.0","callId":"one","name":"report","task":{"id":"86cfc8b6-0ab3-4232-8b2c-1d82b7f84071","mode":"foreground"},"unsafe":true,"time":1798891299.576}');
-INSERT INTO public.events VALUES ('acme', 4, 1798891299.681, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d646-e361-74c0-823b-1e1afeb9bc7c"}
+INSERT INTO public.events VALUES ('acme', 3, 1798894562.315, 4, '{"id":"8d069192-a110-42af-96e7-babb69c08e69","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"report","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d678-ac09-7701-a155-02a3ea7a7ac2"}
+{"type":"tool.started","call":"3.0","callId":"one","name":"report","task":{"id":"d80eb12f-8a3f-4296-b86c-77c0868e47e0","mode":"foreground"},"unsafe":true}');
+INSERT INTO public.events VALUES ('acme', 4, 1798894562.346, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d678-ac29-7690-a757-c77fe1eff5b8"}
 {"author":"user","text":"stall"}');
-INSERT INTO public.inbox VALUES ('acme', 4, 1, '{"kind":"message","runId":"01a2d646-e389-7053-92b9-e9de8cb1264a","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"content":{"role":"user","parts":[{"text":"next"}]},"options":{}}');
-INSERT INTO public.key_holders VALUES ('f0cc3596-0003-420d-abbb-2f3fadbf35df', 'vm (pid 8630)', '{4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509}', '4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509', '2027-01-02 12:01:45.615+00');
-INSERT INTO public.memories VALUES ('acme', 1, 'finished', '2', 'clerk', 'ann', 2, 1, '{parcel,😀}', '{"content":{"role":"user","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"user","timestamp":1798891299.263}');
-INSERT INTO public.memories VALUES ('acme', 2, 'finished', '3', 'clerk', 'ann', 2, 2, '{parcel,😀}', '{"content":{"role":"model","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"clerk","timestamp":1798891299.32}');
+INSERT INTO public.inbox VALUES ('acme', 4, 1, '{"kind":"message","runId":"01a2d678-ac32-75b6-a9ed-b805d33032e8","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"content":{"role":"user","parts":[{"text":"next"}]},"options":{}}');
+INSERT INTO public.key_holders VALUES ('f58b7909-a3e3-4585-801f-d99bda708276', 'vm (pid 11133)', '{4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509}', '4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509', '2027-01-02 12:56:08.173+00');
+INSERT INTO public.memories VALUES ('acme', 1, 'finished', '2', 'clerk', 'ann', 2, 1, '{parcel,😀}', '{"content":{"role":"user","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"user","timestamp":1798894562.26}');
+INSERT INTO public.memories VALUES ('acme', 2, 'finished', '3', 'clerk', 'ann', 2, 2, '{parcel,😀}', '{"content":{"role":"model","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"clerk","timestamp":1798894562.271}');
 INSERT INTO public.passages VALUES ('acme', 1, 1, 'manual', 'page', '{parcel,return}', '{"documentId":"page","title":"Returns","text":"A parcel can be returned."}');
-INSERT INTO public.pauses VALUES ('acme', 'ec6765b2-2bb7-4ff5-ae2f-bc9ebcd94f17', 1, 2, '01a2d646-e2b1-74f4-a945-c098efd40c55', 'ann', 'staff', '{"pause":{"id":"ec6765b2-2bb7-4ff5-ae2f-bc9ebcd94f17","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"session":{"tenant":"acme","id":"waiting","key":"2","appName":"desk","userId":"ann"},"runId":"01a2d646-e2b1-74f4-a945-c098efd40c55","pins":{"desk":1,"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk","branch":"clerk","scope":"/clerk"},"call":"4.0"}', true, NULL);
+INSERT INTO public.pauses VALUES ('acme', 'd23e9205-082f-4720-b414-36ba72f01923', 1, 2, '01a2d678-abff-76ac-b2ef-40119a025fa6', 'ann', 'staff', '{"pause":{"id":"d23e9205-082f-4720-b414-36ba72f01923","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"session":{"tenant":"acme","id":"waiting","key":"2","appName":"desk","userId":"ann"},"runId":"01a2d678-abff-76ac-b2ef-40119a025fa6","pins":{"desk":1,"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk","branch":"clerk","scope":"/clerk"},"call":"4.0"}', true, NULL);
 INSERT INTO public.postings VALUES ('acme', 1, 'parcel', 0, '\x000000010802');
 INSERT INTO public.postings VALUES ('acme', 1, 'return', 0, '\x000000011002');
 INSERT INTO public.postings VALUES ('acme', 2, 'parcel', 0, '\x000000010802000000020802');
 INSERT INTO public.postings VALUES ('acme', 2, '😀', 0, '\x000000010802000000020802');
-INSERT INTO public.runs VALUES ('acme', '01a2d646-e1be-760d-b81b-be173a805128', 1, 1, NULL, NULL, NULL, 'completed', '2027-01-02 12:01:39.323+00', false);
-INSERT INTO public.runs VALUES ('acme', '01a2d646-e2b1-74f4-a945-c098efd40c55', 2, 1, NULL, NULL, NULL, 'waiting', '2027-01-02 12:01:39.531+00', false);
-INSERT INTO public.runs VALUES ('acme', '01a2d646-e2ec-7516-b61d-e3968b43b0f4', 3, 1, NULL, NULL, NULL, NULL, '2027-01-02 12:01:39.565+00', false);
-INSERT INTO public.runs VALUES ('acme', '01a2d646-e361-74c0-823b-1e1afeb9bc7c', 4, 1, NULL, NULL, NULL, NULL, '2027-01-02 12:01:39.685+00', false);
-INSERT INTO public.runs VALUES ('acme', '01a2d646-e389-7053-92b9-e9de8cb1264a', 4, NULL, NULL, NULL, NULL, NULL, '2027-01-02 12:01:39.738+00', false);
-INSERT INTO public.schedules VALUES ('acme', 'nightly', '4303122a-eb93-4abb-806c-0400235e8bfb', 'schedule:nightly', '{"agent":"clerk","cron":"0 3 * * *","timezone":"UTC","message":"night","overlap":"skip"}', true, NULL, NULL, NULL, NULL, '2027-01-02 12:01:39.089+00', '2027-01-02 12:01:39.129+00');
-INSERT INTO public.secrets VALUES ('acme', 'token', '', 'v2.4ccf90774cd8.9a_oM98oBfS2k87dOA8vi40AsPJR8JY41Zg3ZhKd8UgSNX_vJ8n88CR0kKN3cV4Up492TPZEm6MopNfG32k6KFgA2zszhwSQ9ZsKy422s7d1H9sy0yMMDXw2l53pv2f6KmtSPQ', '2027-01-02 12:01:36.473+00');
+INSERT INTO public.runs VALUES ('acme', '01a2d678-abd2-7757-ab31-6bb4bf1090a1', 1, 1, NULL, NULL, NULL, 'completed', '2027-01-02 12:56:02.272+00', false);
+INSERT INTO public.runs VALUES ('acme', '01a2d678-abff-76ac-b2ef-40119a025fa6', 2, 1, NULL, NULL, NULL, 'waiting', '2027-01-02 12:56:02.307+00', false);
+INSERT INTO public.runs VALUES ('acme', '01a2d678-ac09-7701-a155-02a3ea7a7ac2', 3, 1, NULL, NULL, NULL, NULL, '2027-01-02 12:56:02.313+00', false);
+INSERT INTO public.runs VALUES ('acme', '01a2d678-ac29-7690-a757-c77fe1eff5b8', 4, 1, NULL, NULL, NULL, NULL, '2027-01-02 12:56:02.346+00', false);
+INSERT INTO public.runs VALUES ('acme', '01a2d678-ac32-75b6-a9ed-b805d33032e8', 4, NULL, NULL, NULL, NULL, NULL, '2027-01-02 12:56:02.356+00', false);
+INSERT INTO public.schedules VALUES ('acme', 'nightly', '79b2a3b0-e9de-469f-a4cf-4d82a4a37743', 'schedule:nightly', '{"agent":"clerk","cron":"0 3 * * *","timezone":"UTC","message":"night","overlap":"skip"}', true, NULL, NULL, NULL, NULL, '2027-01-02 12:56:02.221+00', '2027-01-02 12:56:02.231+00');
+INSERT INTO public.secrets VALUES ('acme', 'token', '', 'v2.4ccf90774cd8.9a_oM98oBfS2k87dOA8vi40AsPJR8JY41Zg3ZhKd8UjbJZNO9Pr1X7RkkoRo6caSCf1Wx0yHbrMJzcW5PnB0L1f1osG7xU81XPLs8cFK7zd71OJ1M1wo7zfuny4vSCurm6U8NQ', '2027-01-02 12:56:01.84+00');
 INSERT INTO public.session_heads VALUES ('acme', 1, 4, NULL, false, NULL, NULL, 0, 0, 0);
-INSERT INTO public.session_heads VALUES ('acme', 2, 6, '01a2d646-e2b1-74f4-a945-c098efd40c55', true, NULL, NULL, 0, 0, 0);
-INSERT INTO public.session_heads VALUES ('acme', 3, 4, '01a2d646-e2ec-7516-b61d-e3968b43b0f4', false, NULL, NULL, 0, 0, 0);
-INSERT INTO public.session_heads VALUES ('acme', 4, 2, '01a2d646-e361-74c0-823b-1e1afeb9bc7c', false, '55617612c64e23c4.4', '2027-01-02 12:01:42.117612+00', 1, 0, 0);
-INSERT INTO public.sessions VALUES ('acme', 'finished', 1, 'clerk', 'ann', '{}', '2027-01-02 12:01:39.216+00', NULL);
-INSERT INTO public.sessions VALUES ('acme', 'waiting', 2, 'desk', 'ann', '{}', '2027-01-02 12:01:39.495+00', NULL);
-INSERT INTO public.sessions VALUES ('acme', 'working', 3, 'clerk', 'ann', '{}', '2027-01-02 12:01:39.556+00', NULL);
-INSERT INTO public.sessions VALUES ('acme', 'busy', 4, 'clerk', 'ann', '{}', '2027-01-02 12:01:39.673+00', NULL);
+INSERT INTO public.session_heads VALUES ('acme', 2, 6, '01a2d678-abff-76ac-b2ef-40119a025fa6', true, NULL, NULL, 0, 0, 0);
+INSERT INTO public.session_heads VALUES ('acme', 3, 4, '01a2d678-ac09-7701-a155-02a3ea7a7ac2', false, NULL, NULL, 0, 0, 0);
+INSERT INTO public.session_heads VALUES ('acme', 4, 2, '01a2d678-ac29-7690-a757-c77fe1eff5b8', false, 'a840e25e749813f8.4', '2027-01-02 12:56:04.346409+00', 1, 0, 0);
+INSERT INTO public.sessions VALUES ('acme', 'finished', 1, 'clerk', 'ann', '{}', '2027-01-02 12:56:02.252+00', NULL);
+INSERT INTO public.sessions VALUES ('acme', 'waiting', 2, 'desk', 'ann', '{}', '2027-01-02 12:56:02.302+00', NULL);
+INSERT INTO public.sessions VALUES ('acme', 'working', 3, 'clerk', 'ann', '{}', '2027-01-02 12:56:02.312+00', NULL);
+INSERT INTO public.sessions VALUES ('acme', 'busy', 4, 'clerk', 'ann', '{}', '2027-01-02 12:56:02.345+00', NULL);
 INSERT INTO public.settings VALUES ('secret_key_fingerprint', '4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509');
-INSERT INTO public.settings VALUES ('deployment', 'd92199bc2da8');
+INSERT INTO public.settings VALUES ('deployment', '84baffdc1862');
 INSERT INTO public.skill_files VALUES ('acme', 'packing', 'SKILL.md', '\x2d2d2d0a6e616d653a207061636b696e670a6465736372697074696f6e3a2055736520746170652e0a2d2d2d0a0a5061636b732070617263656c732e0a');
 INSERT INTO public.skills VALUES ('acme', 'packing', 'Use tape.', '95516ea64bde58621204ec099da05d83e2deaebc90b10bcebcb94b269afc2531');
 INSERT INTO public.state VALUES ('acme', '1', 'n', '1');
 INSERT INTO public.state VALUES ('acme', 'app:clerk', 'app:n', '3');
 INSERT INTO public.state VALUES ('acme', 'user:clerk:ann', 'user:n', '2');
-INSERT INTO public.tasks VALUES ('acme', '86cfc8b6-0ab3-4232-8b2c-1d82b7f84071', 1, 3, 'queued', false, '{"runId":"01a2d646-e2ec-7516-b61d-e3968b43b0f4","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk"},"call":"3.0","functionCall":{"id":"one","name":"report","args":{}},"state":{"app:n":3,"user:n":2},"changes":[],"seq":4}', NULL, NULL, NULL, 0, true, NULL, '2027-01-02 12:01:41.61645+00', NULL, '2027-01-02 12:01:39.577+00');
-INSERT INTO public.tenants VALUES ('default', '{"providers":["*"],"tools":["*"],"agents":["*"],"egress":[]}', '2027-01-02 12:01:32.558+00', '{}', '{}', '{}', false);
-INSERT INTO public.tenants VALUES ('acme', '{"tools": ["*"], "agents": ["*"], "egress": [], "providers": ["*"]}', '2027-01-02 12:01:34.27+00', '{"tokensPerDay": 1000000}', '{}', '{"userBudget": {"tokensPerDay": 100000}, "corsOrigins": ["https://app.example.com"]}', false);
-INSERT INTO public.usage VALUES ('acme', '', '2027-01-02', 'desk', 'own/m', 1, 10, 5, 0, 0.500000000000, 0);
-INSERT INTO public.usage VALUES ('acme', 'ann', '2027-01-02', 'desk', 'own/m', 1, 10, 5, 0, 0.500000000000, 0);
+INSERT INTO public.tasks VALUES ('acme', 'd80eb12f-8a3f-4296-b86c-77c0868e47e0', 1, 3, 'queued', false, '{"runId":"01a2d678-ac09-7701-a155-02a3ea7a7ac2","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk"},"call":"3.0","functionCall":{"id":"one","name":"report","args":{}},"state":{"app:n":3,"user:n":2},"changes":[],"seq":4}', NULL, NULL, NULL, 0, true, NULL, '2027-01-02 12:56:04.323865+00', NULL, '2027-01-02 12:56:02.316+00');
+INSERT INTO public.tenants VALUES ('default', '{"providers":["*"],"tools":["*"],"agents":["*"],"egress":[]}', '2027-01-02 12:56:01.324+00', '{}', '{}', '{}', false);
+INSERT INTO public.tenants VALUES ('acme', '{"tools": ["*"], "agents": ["*"], "egress": [], "providers": ["*"]}', '2027-01-02 12:56:01.545+00', '{"tokensPerDay": 1000000}', '{}', '{"userBudget": {"tokensPerDay": 100000}, "corsOrigins": ["https://app.example.com"]}', false);
 INSERT INTO public.usage VALUES ('acme', '', '2027-01-02', 'clerk', 'own/m', 2, 20, 10, 0, 1.000000000000, 0);
 INSERT INTO public.usage VALUES ('acme', 'ann', '2027-01-02', 'clerk', 'own/m', 2, 20, 10, 0, 1.000000000000, 0);
-INSERT INTO public.usage_reports VALUES ('01b2705d-7ce2-435a-b3fd-c175347d2556', 6, '2027-01-02 12:01:40.258639+00');
-INSERT INTO public.webhooks VALUES ('acme', 'told', '3601b066-28ef-447f-bcf1-3dd6586e3b45', 'https://example.com', 'v2.4ccf90774cd8.ljK3iUVsHJK2SfMjo-_FVdVNzMCqPUVBZvP0xNMEYH3Ua217fUa98LHuVvIxNTG2z9aigUdQhphdIki68OeClGxKiqSzsJ38K9FvIgPrW689gAG3m1IjTJHHLkYwqACfk5AZW0ZPzy270ZyG', '{run.finished}', '{nobody}', false, 'v2.4ccf90774cd8.N7KBQtHFtdWXN3Q61hXUJi2zdd64RwCvKSnYfhirtzcx52bKYvZQOVT_TqN1ryCzE4QDCzhbXMtQ4S3xSYoAwrG-WkRJXFj-p-uSpZ3zjLmEJe8QwXt7lLlvb3Mwa12EQ4VaLoZXqDQ5KosvDc4Sb8DIzlf9lR7WGLej5MZzCFY7VpCQk3ej9a4pyXQzXYeUkl8bPN8cBijIp_W-7uZmGBVTQVj-redzKOKYa8ZLLNf1RxPdqHRiPE1S', 0, '2027-01-02 12:01:39.17+00', '2027-01-02 12:01:39.17+00');
+INSERT INTO public.usage VALUES ('acme', '', '2027-01-02', 'desk', 'own/m', 1, 10, 5, 0, 0.500000000000, 0);
+INSERT INTO public.usage VALUES ('acme', 'ann', '2027-01-02', 'desk', 'own/m', 1, 10, 5, 0, 0.500000000000, 0);
+INSERT INTO public.usage_reports VALUES ('27f3390b-9e63-43fa-9947-06ed2817e94b', 2, '2027-01-02 12:56:02.442723+00');
+INSERT INTO public.webhooks VALUES ('acme', 'told', '0e6fd59b-4f1b-4bc0-a777-90a19baf5a22', 'https://example.com', 'v2.4ccf90774cd8.ljK3iUVsHJK2SfMjo-_FVdVNzMCqPUVBZvP0xNMEYH2mKgzcxDwFWe9xzdEvsz52hRxn2mbJab5Y7RQLMQvFswOrcBKGEN-JU3ImR3PkgseVdvwuhq5056wAM6c7LR36Fm221v1pfrZbZlxf', '{run.finished}', '{nobody}', false, 'v2.4ccf90774cd8.N7KBQtHFtdWXN3Q61hXUJi2zdd64RwCvKSnYfhirtzdvkARFGKhSwnOm-pUl95B8kUJwIAnPqo5GY12O6xc6aK92aKcemGX-XiXM3JqtR1KLl7zZ1wrW3aNYb_zdXRGNSBPcypUvt60t7SrCWBDf8mi686hI0AYhOf2PCX1aAKOwMMMzAHjH5LYtGYFIbUv1orAkkzeRw9Qm4PWUYmPRk3HDx6USHdSg0dfdxstlrsD0sTvCSeKoV3k7', 0, '2027-01-02 12:56:02.241+00', '2027-01-02 12:56:02.241+00');
 SELECT pg_catalog.setval('public.audit_entries_id_seq', 13, true);
 SELECT pg_catalog.setval('public.corpora_key_seq', 2, true);
 SELECT pg_catalog.setval('public.loose_blobs_id_seq', 1, true);

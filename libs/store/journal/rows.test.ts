@@ -12,6 +12,8 @@ const part = fc.oneof(
 const body = fc.oneof(
   fc.record({
     type: fc.constant('message'),
+    turnComplete: fc.constantFrom(true, undefined),
+    finishReason: fc.constantFrom('stop', 'length', undefined),
     content: fc.record({ role: fc.constantFrom('user', 'model'), parts: fc.array(part, { maxLength: 2 }) }),
   }),
   fc.record({ type: fc.constant('context'), text }),

@@ -8,7 +8,7 @@ const ROW_CHARS = 32 * 1024;
 
 type Owner = Pick<SessionInfo, 'appName' | 'userId'>;
 type Unnumbered = StoredEvent extends infer Event ? (Event extends unknown ? Omit<Event, 'seq'> : never) : never;
-type Line = Partial<StoredEvent> & { text?: string };
+type Line = Partial<StoredEvent> & { text?: string; final?: 1 };
 
 export interface Row {
   /** How many events there are up to its end. */
@@ -20,6 +20,7 @@ export interface Row {
 /**
  * The events of one commit as rows of `events`: a line of JSON each, without what a reader can fill in. That is the
  * row's time, the run of the line before, the session's agent and user, the type `message`, and the wrapping of plain text.
+ * `final` stands for an answer that ended its turn in the ordinary way.
  */
 export class Rows {
   readonly list: Row[] = [];
@@ -55,6 +56,8 @@ export class Rows {
     if (event.type === 'message') {
       const text = plainTextOf(event.content, event.author);
       if (text !== undefined) Object.assign(line, { content: undefined, text });
+      if (event.turnComplete && event.finishReason === 'stop')
+        Object.assign(line, { turnComplete: undefined, finishReason: undefined, final: 1 });
       line.type = undefined;
     }
     return JSON.stringify(line);
@@ -83,9 +86,10 @@ function eventOf(line: Line, { appName, userId }: Owner, seq: number, time: numb
   line.time ??= time;
   line.author ??= appName;
   if (line.type === 'run.started') line.auth ??= { userId, claims: {} };
-  if (line.type !== 'message' || line.text === undefined) return line as StoredEvent;
-  const { text, ...message } = line;
-  message.content = { role: roleOf(line.author), parts: [{ text }] };
+  if (line.type !== 'message') return line as StoredEvent;
+  const { text, final, ...message } = line;
+  if (text !== undefined) message.content = { role: roleOf(line.author), parts: [{ text }] };
+  if (final) Object.assign(message, { turnComplete: true, finishReason: 'stop' });
   return message as StoredEvent;
 }
 
