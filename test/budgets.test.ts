@@ -141,8 +141,13 @@ describe('a limit', () => {
     expect(replies.map(({ status }) => status)).toEqual([200, 200, 429]);
     expect(await replies[2].json()).toMatchObject({ code: 'rate_limited' });
     expect(Number(replies[2].headers.get('retry-after'))).toBeGreaterThan(10);
-    // Alone, the second replica would never have to wait for longer than half a minute.
-    await until(async () => Number((await api.on(second).fetch('GET', '/agents')).headers.get('retry-after')) > 31);
+    // Alone, the second replica would serve two, and then never ask for more than half a minute's wait.
+    let served = 0;
+    await until(async () => {
+      const { ok, headers } = await api.on(second).fetch('GET', '/agents');
+      if (ok) served++;
+      return !ok && (served < 2 || Number(headers.get('retry-after')) > 31);
+    });
     expect((await other.api.fetch('GET', '/agents')).status).toBe(200);
   });
 
