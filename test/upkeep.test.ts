@@ -376,7 +376,8 @@ describe('export', () => {
     const response = await api.fetch('GET', '/export');
     const [key] = (await admin.ok('GET', '/tenants/slow/keys')).items;
     await admin.ok('DELETE', `/tenants/slow/keys/${key.id}`);
-    await until(async () => (await api.send('GET', '/agents')).status === 401);
-    await expect(response.text()).rejects.toThrow('terminated');
+    // The server cuts the reply off at its next look at open credentials, and then logs it.
+    await until(() => server.output().includes('"route":"/api/v1/export","tenant":"slow"'));
+    await expect(response.text().then(({ length }) => length)).rejects.toThrow('terminated');
   }, 60_000);
 });
