@@ -36,6 +36,7 @@ export async function createDatabase(): Promise<string> {
     const { migrate } = await import('#store/postgres/migrate');
     const draft = await createEmptyDatabase();
     await migrate(draft);
+    await (await import('#store/postgres/queue-schema')).migrateQueue(draft);
     await client.query(`ALTER DATABASE ${new URL(draft).pathname.slice(1)} RENAME TO ${TEMPLATE}`);
   });
   return copyDatabase(TEMPLATE);
