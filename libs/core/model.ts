@@ -52,16 +52,23 @@ export interface ArgumentsChunk {
   text: string;
 }
 
-/** Tokens that arrived together are one chunk. `retry` voids the chunks before it. */
+/** Tokens that arrived together. */
+export interface TokenChunk {
+  type: 'text' | 'reasoning';
+  text: string;
+}
+
+/** `retry` voids the chunks before it. */
 export type ModelChunk =
-  | { type: 'text' | 'reasoning'; text: string }
+  | TokenChunk
   | ArgumentsChunk
   | { type: 'retry'; reason: string }
   | { type: 'reply'; reply: ModelReply };
 
 /** A model with its settings bound. The stream ends with one `reply`, or throws a `KeelsonError` or the signal's reason. */
 export interface Model {
-  stream(request: ModelRequest): AsyncIterable<ModelChunk>;
+  /** After its first chunk, and while its reader waits for the next, it may call `shortcut` in place of yielding tokens. */
+  stream(request: ModelRequest, shortcut?: (tokens: TokenChunk) => void): AsyncIterable<ModelChunk>;
   /** In tokens, if it is known. */
   contextWindow?(): Promise<number | undefined>;
 }

@@ -65,6 +65,8 @@ export interface Execution {
   place: Place;
   signal: AbortSignal;
   forks: readonly Fork[];
+  /** Does what yielding a delta does, without waking every generator above. */
+  show: (delta: Delta) => void;
   isInLoop?: boolean;
   /** Under an agent tool: the request that its conversation begins with. */
   request?: Content;

@@ -1,4 +1,4 @@
-import { callsOf, type Draft, hasCode, KeelsonError, type ModelReply, textOf, type Tool } from '#core';
+import { callsOf, type Draft, hasCode, KeelsonError, type ModelReply, textOf, type TokenChunk, type Tool } from '#core';
 import { isConcluding, type LlmNode } from './agent-node.ts';
 import type { RunChild } from './child.ts';
 import { withClientTools } from './client-tools.ts';
@@ -21,7 +21,7 @@ import { countModelCall } from './run-limits.ts';
 import type { CallRecord } from './run-record.ts';
 import { renderTemplate } from './template.ts';
 import { runCall } from './tool-call.ts';
-import { type Transcript, transcriptOf } from './transcript.ts';
+import { GrowingTranscript, type Transcript } from './transcript.ts';
 
 const MAX_REJECTED_ANSWERS = 3;
 
@@ -29,6 +29,7 @@ const MAX_REJECTED_ANSWERS = 3;
 export async function* runLlm(node: LlmNode, execution: Execution, runChild: RunChild): Steps<Outcome> {
   const { host, run, place, signal } = execution;
   const record = run.executionAt(place);
+  const transcripts = new GrowingTranscript(execution);
   for (;;) {
     signal.throwIfAborted();
     const last = record.lastMessage;
@@ -60,7 +61,7 @@ export async function* runLlm(node: LlmNode, execution: Execution, runChild: Run
       const text = await node.recall(host.session, requestOf(execution));
       if (text) yield { type: 'context', ...place, text };
     }
-    if ((yield* step(node, tools, execution, runChild)) === BLOCKED) return BLOCKED;
+    if ((yield* step(node, tools, transcripts, execution, runChild)) === BLOCKED) return BLOCKED;
   }
 }
 
@@ -93,15 +94,21 @@ function assertMayStep({ name, maxSteps }: LlmNode, { run, place }: Execution): 
 }
 
 /** One model call, with a compaction before it if the prompt has grown too large, or after it if the provider says so. */
-async function* step(node: LlmNode, tools: readonly Tool[], execution: Execution, runChild: RunChild): Steps<void> {
+async function* step(
+  node: LlmNode,
+  tools: readonly Tool[],
+  transcripts: GrowingTranscript,
+  execution: Execution,
+  runChild: RunChild,
+): Steps<void> {
   const { compaction: policy } = node;
-  let transcript = transcriptOf(execution);
+  let transcript = transcripts.current();
   let isRefused = false;
   for (;;) {
     if (policy && (isRefused || (await isDue(policy, node.model, transcript)))) {
       const occasion = { policy, transcript, tools, mutators: node.mutators, isRefused };
       if ((yield* compact(occasion, execution, runChild)) === BLOCKED) return BLOCKED;
-      transcript = transcriptOf(execution);
+      transcript = transcripts.current();
     }
     try {
       return yield* callModel(node, transcript, tools, execution);
@@ -138,7 +145,8 @@ async function* callModel(
       runId: execution.run.id,
       signal,
     };
-    for await (const chunk of within(execution, () => node.model.stream(request))) {
+    const show = ({ type, text }: TokenChunk): void => execution.show(draft.add(type, text));
+    for await (const chunk of within(execution, () => node.model.stream(request, show))) {
       if (chunk.type === 'reply') return yield messageOf(node, chunk.reply, draft, execution);
       if (chunk.type === 'retry') draft = new MessageDraft(place);
       if (chunk.type === 'arguments') yield draft.addArguments(chunk);

@@ -32,7 +32,7 @@ export async function runAgent(
   { run, host, signal }: { run: RunRecord; host: Host; signal: AbortSignal },
   take: (event: Draft | Transient) => void,
 ): Promise<Ending | Blocked> {
-  const steps = runNode(root, { host, run, place: { author: run.started.author }, signal, forks: [] });
+  const steps = runNode(root, { host, run, place: { author: run.started.author }, signal, forks: [], show: take });
   let breathedAt = run.size.events;
   for (;;) {
     const { done, value } = await steps.next();

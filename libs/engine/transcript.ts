@@ -5,6 +5,7 @@ import {
   type JsonObject,
   type ModelRequest,
   type Part,
+  type Place,
   type PromptMessage,
   renderJson,
   type StoredEvent,
@@ -34,6 +35,38 @@ export interface Transcript {
 
 /** What one agent sees of the log. It depends on nothing else, and until a compaction or a rewind a longer log only adds to its end. */
 export function transcriptOf(viewer: Execution): Transcript {
+  return readAll(viewer).finish();
+}
+
+/** An agent's transcript from step to step. If the log has only gained the agent's own step, only that is read. */
+export class GrowingTranscript {
+  private reader: Reader | undefined;
+  private from = 0;
+  private seq = 0;
+
+  constructor(private readonly viewer: Execution) {}
+
+  current(): Transcript {
+    const { host, place } = this.viewer;
+    const { log } = host;
+    const added = this.reader && this.from === log.from ? log.events.slice(this.seq - log.from) : undefined;
+    if (added && isOneStep(added, place)) for (const event of added) this.reader!.read(event);
+    else this.reader = readAll(this.viewer);
+    [this.from, this.seq] = [log.from, log.seq];
+    const transcript = this.reader!.finish();
+    return { ...transcript, messages: transcript.messages.slice(), spans: transcript.spans.slice() };
+  }
+}
+
+function isOneStep([message, ...rest]: readonly StoredEvent[], { scope }: Place): boolean {
+  if (message?.type !== 'message' || message.content.role !== 'model' || message.scope !== scope) return false;
+  const calls = `${message.seq}.`;
+  return rest.every(
+    (event) => (event.type === 'tool.started' || event.type === 'tool.result') && event.call.startsWith(calls),
+  );
+}
+
+function readAll(viewer: Execution): Reader {
   const { log } = viewer.host;
   const conversation = conversationOf(viewer.place);
   const events = viewer.run.conversations.get(conversation) ?? withoutRewound(log.events);
@@ -44,7 +77,7 @@ export function transcriptOf(viewer: Execution): Transcript {
     conversation ? 0 : log.floor,
   );
   for (const event of events) if (event.seq > after && isSeen(event)) reader.read(event);
-  return reader.finish();
+  return reader;
 }
 
 class Reader {

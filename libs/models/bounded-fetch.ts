@@ -3,19 +3,21 @@ import { ResponseSize } from './response-size.ts';
 import type { Fetch, Network } from './target.ts';
 import { type Receiver, send } from './transport.ts';
 
+type Condense = (read: Buffer) => Buffer;
+
 const WITHOUT_BODY = new Set([204, 205, 304]);
 
 /**
- * The `fetch` of SDKs that read the response themselves, for a URL and a body of text. It bounds the response, and hands
+ * The `fetch` of SDKs that read the response themselves, for a URL, a record of headers and a body of text. It bounds the response, and hands
  * on each read from the socket as one piece: the SDKs pass every piece through several streams.
  */
-export function boundedFetch(network: Network): Fetch {
+export function boundedFetch(network: Network, condense?: Condense): Fetch {
   return (url, { method = 'GET', headers, body, signal } = {}) => {
     const given = new AbortController();
     signal?.addEventListener('abort', () => given.abort(signal.reason), { once: true });
     if (signal?.aborted) given.abort(signal.reason);
-    const receiver = new ResponseMaker(given);
-    const request = { method, headers: Object.fromEntries(new Headers(headers)), body: body as string | undefined };
+    const receiver = new ResponseMaker(given, condense);
+    const request = { method, headers: (headers ?? {}) as Record<string, string>, body: body as string | undefined };
     send(network, { ...request, url: new URL(url as string), signal: given.signal }, receiver);
     return receiver.response.promise;
   };
@@ -24,13 +26,15 @@ export function boundedFetch(network: Network): Fetch {
 class ResponseMaker implements Receiver {
   readonly response = Promise.withResolvers<Response>();
   readonly #request: AbortController;
+  readonly #condense: Condense | undefined;
   readonly #size = new ResponseSize();
   readonly #body: ReadableStream<Uint8Array>;
   #sink: ReadableStreamDefaultController<Uint8Array> | undefined;
   #unread: Uint8Array[] = [];
   #isStream = false;
 
-  constructor(request: AbortController) {
+  constructor(request: AbortController, condense: Condense | undefined) {
+    this.#condense = condense;
     this.#request = request;
     this.#body = new ReadableStream({
       start: (sink): void => void (this.#sink = sink),
@@ -74,7 +78,7 @@ class ResponseMaker implements Receiver {
       return this.#giveUp(error);
     }
     if (this.#isStream && (bytes.includes('\n\n') || bytes.includes('\n\r\n'))) this.#size.endPiece();
-    this.#sink?.enqueue(bytes);
+    this.#sink?.enqueue(this.#isStream && this.#condense ? this.#condense(bytes) : bytes);
   }
 
   #giveUp(reason: unknown): void {

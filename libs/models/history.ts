@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { type Content, type MediaKind, type ModelRequest, type Part, renderJson } from '#core';
+import { type Content, type MediaKind, type Part, type PromptMessage, renderJson } from '#core';
 import { mediaPart } from './media.ts';
 import type { Prefix } from './prefix.ts';
 
@@ -18,30 +18,47 @@ const CONTINUE: Content = { role: 'user', parts: [{ text: 'Continue.' }] };
  * Rewrites a history, which any models may have written, so that this provider takes it. What a message becomes
  * depends only on the messages before it, so the prompt still grows only at its end.
  */
-export function historyFor({ messages }: ModelRequest, rules: HistoryRules, prefix: Prefix): Content[] {
-  const history: Content[] = [];
-  const ids = new CallIds(rules.callId ?? CALL_ID);
-  const own = `${rules.provider}/`;
-  // Several providers refuse a prompt that asks the model to speak first, or twice in a row.
-  const giveTurn = (): void => {
-    if ((history.at(-1)?.role ?? 'model') === 'model') history.push(CONTINUE);
-  };
-  for (const [index, { role, parts, model }] of messages.entries()) {
-    if (role === 'user') {
-      const sent = parts.map((part) => userPart(part, rules.accepts, index === messages.length - 1)).filter(isSent);
-      history.push({ role, parts: sent.length > 0 ? sent : [{ text: '[An empty message]' }] });
-    } else if (role === 'function') {
-      history.push({ role, parts: parts.map((part) => ids.result(part)) });
-    } else {
-      const replays = model?.startsWith(own) === true && prefix.holds(index, parts);
-      const sent = parts.map((part) => modelPart(part, replays, ids)).filter(isSent);
-      if (sent.every((part) => 'reasoning' in part)) continue;
-      giveTurn();
-      history.push({ role, parts: sent });
-    }
+export class History {
+  lastRole: Content['role'] | undefined;
+  readonly #rules: HistoryRules;
+  readonly #ids: CallIds;
+  #read = 0;
+
+  constructor(rules: HistoryRules) {
+    this.#rules = rules;
+    this.#ids = new CallIds(rules.callId ?? CALL_ID);
   }
-  giveTurn();
-  return history;
+
+  /** `messages` begin with those that it has had. Returns what the others become. */
+  extend(messages: readonly PromptMessage[], prefix: Prefix): Content[] {
+    const { provider, accepts } = this.#rules;
+    const own = `${provider}/`;
+    const added: Content[] = [];
+    for (let index = this.#read; index < messages.length; index++) {
+      const { role, parts, model } = messages[index]!;
+      if (role === 'user') {
+        const sent = parts.map((part) => userPart(part, accepts, index === messages.length - 1)).filter(isSent);
+        added.push({ role, parts: sent.length > 0 ? sent : [{ text: '[An empty message]' }] });
+      } else if (role === 'function') {
+        added.push({ role, parts: parts.map((part) => this.#ids.result(part)) });
+      } else {
+        const replays = model?.startsWith(own) === true && prefix.holds(index, parts);
+        const sent = parts.map((part) => modelPart(part, replays, this.#ids)).filter(isSent);
+        if (sent.every((part) => 'reasoning' in part)) continue;
+        const cue = this.cue();
+        if (cue) added.push(cue);
+        added.push({ role, parts: sent });
+      }
+      this.lastRole = role;
+    }
+    this.#read = messages.length;
+    return added;
+  }
+
+  /** What must come before the model speaks: several providers refuse to let it speak first, or twice in a row. */
+  cue(): Content | undefined {
+    return (this.lastRole ?? 'model') === 'model' ? CONTINUE : undefined;
+  }
 }
 
 function isSent(part: Part | undefined): part is Part {

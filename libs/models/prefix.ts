@@ -11,10 +11,11 @@ export class Prefix {
   #hash: Hash | undefined;
   #hashed = 0;
 
-  /** `context` is whatever else shapes the prompt, such as the model's name. */
-  constructor(request: ModelRequest, context: unknown) {
+  /** `earlier` is of a request that this one only adds messages to. */
+  constructor(request: ModelRequest, context: unknown, earlier?: Prefix) {
     this.#request = request;
     this.#context = context;
+    if (earlier && earlier.#hash) [this.#hash, this.#hashed] = [earlier.#hash.copy(), earlier.#hashed];
   }
 
   /** Whether the message at `index` was made under the prompt that now precedes it. Ask in ascending order. */

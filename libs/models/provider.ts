@@ -1,6 +1,5 @@
 import type { LanguageModelV3, LanguageModelV4 } from '@ai-sdk/provider';
 import { KeelsonError, type Model, type ModelSettings } from '#core';
-import type * as Bridge from './bridge/bridge.ts';
 import type { Family, SdkFamily } from './bridge/family.ts';
 import { chatCaller } from './chat/caller.ts';
 import { listed } from './context-windows.ts';
@@ -64,7 +63,10 @@ export function presetProvider(given: Connection): Provider {
       if ('dialect' in preset) return chatCaller({ ...connection, baseUrl }, modelId, settings, preset.dialect);
       if (!PATH_SAFE_ID.test(modelId)) throw new KeelsonError('invalid_model', `"${modelId}" is not a model's id.`);
       return sdkCaller(name, preset.family, settings, async () => {
-        sdk ??= preset.family.connect({ ...connection, network: { fetch: boundedFetch(network) } });
+        sdk ??= preset.family.connect({
+          ...connection,
+          network: { fetch: boundedFetch(network, preset.family.condense) },
+        });
         return (await sdk)(modelId);
       });
     },
@@ -98,9 +100,6 @@ export function customProvider(name: string, custom: CustomProvider): Provider {
   };
 }
 
-/** `import` would resolve the path again for each call. */
-let bridge: Promise<typeof Bridge> | undefined;
-
 function sdkCaller(
   provider: string,
   family: Family,
@@ -109,9 +108,10 @@ function sdkCaller(
 ): Caller {
   const providerOptions = providerOptionsOf(settings, provider);
   const binding = { provider, family, settings, providerOptions, accepts: settings.accepts ?? ALL_MEDIA };
+  let caller: Caller | undefined;
   return async (request, attempt) => {
-    const [{ callSdkModel }, model] = await Promise.all([(bridge ??= import('./bridge/bridge.ts')), load()]);
-    return callSdkModel(model, binding, request, attempt);
+    caller ??= (await import('./bridge/bridge.ts')).sdkModelCaller(await load(), binding);
+    return caller(request, attempt);
   };
 }
 

@@ -35,7 +35,7 @@ interface Options {
 export function resilientModel(options: Options): Model {
   return {
     contextWindow: async () => options.targets[0]?.contextWindow(),
-    async *stream(request): AsyncGenerator<ModelChunk> {
+    async *stream(request, shortcut): AsyncGenerator<ModelChunk> {
       const { signal } = request;
       signal.throwIfAborted();
       const queue = new ChunkQueue();
@@ -52,6 +52,7 @@ export function resilientModel(options: Options): Model {
           if (chunk) yield chunk;
           else await queue.changed();
           if (chunk?.type === 'reply') return;
+          if (chunk && chunk.type !== 'retry') queue.shortcut = shortcut;
         }
       } finally {
         signal.removeEventListener('abort', stop);

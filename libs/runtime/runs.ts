@@ -4,7 +4,7 @@ import type { Session } from '#store/session';
 import type { FoundRun } from '#store/sessions/sessions';
 import type { Store } from '#store/store';
 import { actingUser, owns, type Principal } from './access.ts';
-import { drainWithin } from './live/envelope.ts';
+import { drainWithin } from './live/event-stream.ts';
 import type { Feeds } from './live/feeds.ts';
 import { type RunCursor, RunStream } from './live/run-stream.ts';
 import { LET_GO } from './leases.ts';

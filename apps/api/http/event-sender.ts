@@ -1,6 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { Config } from '#platform/config/config';
-import type { Envelope, EventStream } from '#runtime/live/envelope';
+import type { Envelope } from '#runtime/live/envelope';
+import { EventStream } from '#runtime/live/event-stream';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { parseWith } from '#core';
@@ -71,6 +72,8 @@ export class EventSender {
   async stream<Batch>(reply: FastifyReply, stream: BatchSource<Batch>, framing: Framing<Batch>): Promise<void> {
     if (reply.sent) return stream.close();
     const response = reply.hijack().raw;
+    // It has been read, and a stream may stay open for hours. A small one pins a whole slab of Node's pool.
+    reply.request.body = undefined;
     onClose(response, () => stream.close());
     response.writeHead(200, { ...(reply.getHeaders() as OutgoingHttpHeaders), ...HEADERS });
     // The headers go out now, together with the first events if there are any yet.
@@ -86,14 +89,16 @@ export class EventSender {
       if (!response.writableEnded) response.end(last());
     };
     const fail = (error: unknown): void => end(() => framing.fail(this.errors.of(error).body));
+    const write = (batch: Batch): Promise<void> | undefined => {
+      if (response.writableEnded) return void stream.close();
+      const frames = framing.translate(batch);
+      return frames && !response.write(frames) ? drained(response) : undefined;
+    };
     reply.request.cutOff = fail;
     try {
       if (framing.opening) response.write(framing.opening);
-      for await (const batch of stream) {
-        if (response.writableEnded) break;
-        const frames = framing.translate(batch);
-        if (frames && !response.write(frames)) await drained(response);
-      }
+      if (stream instanceof EventStream) await stream.forEach((batch) => write(batch as Batch));
+      else for await (const batch of stream) await write(batch);
       end(() => framing.close?.());
     } catch (error) {
       fail(error);

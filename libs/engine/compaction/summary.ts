@@ -101,6 +101,7 @@ async function* byAgent(
   const steps = runChild(agent, {
     ...execution,
     place: childPlace(execution.place, agent.name, `@${key}`),
+    show: () => {},
     isInLoop: false,
     request: userContent(text),
   });

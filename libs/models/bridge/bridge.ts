@@ -1,10 +1,10 @@
 import type { LanguageModelV4, LanguageModelV4CallOptions } from '@ai-sdk/provider';
-import { KeelsonError, type ModelRequest } from '#core';
+import { KeelsonError } from '#core';
 import type { Attempt } from '../attempt.ts';
 import { settled } from '../completion.ts';
-import { historyFor, type HistoryRules } from '../history.ts';
-import { Prefix } from '../prefix.ts';
-import type { Completion } from '../target.ts';
+import { GrowingPrompt } from '../growing-prompt.ts';
+import type { HistoryRules } from '../history.ts';
+import type { Caller, Completion } from '../target.ts';
 import { type Binding, callOptions } from './call-options.ts';
 import { failureFrom } from './failure.ts';
 import { sdkMessage } from './prompt.ts';
@@ -12,28 +12,33 @@ import { ReplyBuilder } from './reply.ts';
 
 const MAX_PAUSES = 10;
 
-/** One try at any of the AI SDK's models, through its provider interface, which does no retrying of its own. */
-export async function callSdkModel(
+/** Calls any of the AI SDK's models through its provider interface, which does no retrying of its own. */
+export function sdkModelCaller(model: LanguageModelV4, binding: Binding & HistoryRules): Caller {
+  const context = [model.provider, model.modelId, binding.settings.providerTools];
+  const prompt = new GrowingPrompt(binding, context, (messages) =>
+    messages.map((message) => sdkMessage(message, model.specificationVersion)),
+  );
+  return async (request, attempt) => {
+    const { pieces, prefix } = prompt.write(request);
+    const options = callOptions(model, binding, request, pieces.flat());
+    const completion = await complete(model, options, binding.settings.buffered ? generate : stream, attempt);
+    return { ...completion, parts: prefix.stamp(completion.parts) };
+  };
+}
+
+async function complete(
   model: LanguageModelV4,
-  binding: Binding & HistoryRules,
-  request: ModelRequest,
+  options: LanguageModelV4CallOptions,
+  call: typeof stream,
   attempt: Attempt,
 ): Promise<Completion> {
-  const { providerTools, buffered } = binding.settings;
-  const prefix = new Prefix(request, [model.provider, model.modelId, providerTools]);
-  const options = callOptions(model, binding, request, historyFor(request, binding, prefix));
   const reply = new ReplyBuilder(attempt);
   let { prompt } = options;
   for (let pauses = 0; pauses <= MAX_PAUSES; pauses++) {
-    await (buffered ? generate : stream)(model, { ...options, prompt, abortSignal: attempt.signal }, reply).catch(
-      (error: unknown) => {
-        throw failureFrom(error);
-      },
-    );
-    if (!reply.takePause()) {
-      const completion = settled(reply.complete());
-      return { ...completion, parts: prefix.stamp(completion.parts) };
-    }
+    await call(model, { ...options, prompt, abortSignal: attempt.signal }, reply).catch((error: unknown) => {
+      throw failureFrom(error);
+    });
+    if (!reply.takePause()) return settled(reply.complete());
     prompt = [...options.prompt, sdkMessage({ role: 'model', parts: reply.parts }, model.specificationVersion)];
   }
   throw new KeelsonError('model_error', `paused its own tools more than ${MAX_PAUSES} times in one answer`);

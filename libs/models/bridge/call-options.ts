@@ -1,9 +1,8 @@
-import type { LanguageModelV4, LanguageModelV4CallOptions } from '@ai-sdk/provider';
-import type { Content, JsonObject, ModelRequest, ModelSettings } from '#core';
+import type { LanguageModelV4, LanguageModelV4CallOptions, LanguageModelV4Message } from '@ai-sdk/provider';
+import type { JsonObject, ModelRequest, ModelSettings } from '#core';
 import { toolSchema } from '../schemas.ts';
 import { cachePlan, instructionWithSchema, outputLimitOf, providerToolsOf, toolChoiceOf } from '../settings.ts';
 import type { Family } from './family.ts';
-import { sdkMessage } from './prompt.ts';
 
 type Tools = NonNullable<LanguageModelV4CallOptions['tools']>;
 
@@ -25,7 +24,7 @@ export function callOptions(
   model: LanguageModelV4,
   { family, settings, providerOptions }: Binding,
   request: ModelRequest,
-  history: readonly Content[],
+  history: readonly LanguageModelV4Message[],
 ): LanguageModelV4CallOptions {
   const providerTools = providerToolsOf(settings).flatMap(({ name, options }): Tools => {
     const id = family.tools?.[name];
@@ -57,7 +56,7 @@ export function callOptions(
       ...(instruction
         ? [{ role: 'system' as const, content: instruction, providerOptions: tuning.onInstruction }]
         : []),
-      ...history.map((message) => sdkMessage(message, model.specificationVersion)),
+      ...history,
     ],
     tools: tools.length > 0 ? tools : undefined,
     toolChoice: typeof choice === 'object' ? { type: 'tool', toolName: choice.name } : choice && { type: choice },

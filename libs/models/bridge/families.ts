@@ -3,6 +3,7 @@ import { strictSchema, toolSchema } from '../schemas.ts';
 import { cacheControl } from '../settings.ts';
 import type { Connection, Fetch } from '../target.ts';
 import type { SdkFamily, Tuning, TuningInput } from './family.ts';
+import { anthropicToken, geminiToken, joinTokens } from './token-runs.ts';
 
 interface SdkSettings {
   baseURL: string | undefined;
@@ -63,6 +64,7 @@ export const anthropic: SdkFamily = {
     web_fetch: 'anthropic.web_fetch_20250910',
     code_execution: 'anthropic.code_execution_20250825',
   },
+  condense: (read) => joinTokens(read, anthropicToken),
   connect: async (connection) => (await import('@ai-sdk/anthropic')).createAnthropic(sdkSettings(connection)),
   tune({ cache, settings, outputSchema }) {
     // For a schema that the native mode refuses, the SDK forces a tool call, which thinking rules out.
@@ -83,6 +85,7 @@ export const gemini: SdkFamily = {
     web_fetch: 'google.url_context',
     code_execution: 'google.code_execution',
   },
+  condense: (read) => joinTokens(read, geminiToken),
   connect: async (connection) => (await import('@ai-sdk/google')).createGoogle(sdkSettings(connection)),
   tune: ({ settings, outputSchema }) => ({
     options: {

@@ -31,6 +31,8 @@ export interface Family {
 }
 
 export interface SdkFamily extends Family {
+  /** Rewrites each read of a stream, before the SDK gets it. */
+  condense?(this: void, read: Buffer): Buffer;
   /** Passes every setting, even an empty one, since the SDK reads a missing one from this process's environment. */
   connect(connection: Connection): Promise<(modelId: string) => LanguageModelV4>;
 }

@@ -2,12 +2,12 @@ import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import type { MediaKind, ModelSettings } from '#core';
 import { settled } from '../completion.ts';
-import { historyFor } from '../history.ts';
-import { Prefix } from '../prefix.ts';
+import { GrowingPrompt } from '../growing-prompt.ts';
 import { providerOptionsOf } from '../settings.ts';
 import type { Caller, Connection } from '../target.ts';
 import { send } from '../transport.ts';
 import { compatible, type Dialect } from './dialects.ts';
+import { chatMessages } from './messages.ts';
 import { ReplyReader } from './reply.ts';
 import { RequestWriter } from './request.ts';
 import { ResponseReader } from './response.ts';
@@ -49,10 +49,13 @@ export function chatCaller(
   };
   const writer = new RequestWriter(modelId, dialect, settings, providerOptionsOf(settings, provider));
   const rules = { provider, accepts: settings.accepts, callId: dialect.callId };
+  const prompt = new GrowingPrompt(rules, [connection.kind, modelId], (messages, previous) =>
+    JSON.stringify(chatMessages(messages, dialect, previous)).slice(1, -1),
+  );
 
   return async (request, attempt) => {
-    const prefix = new Prefix(request, [connection.kind, modelId]);
-    const written = writer.write(request, historyFor(request, rules, prefix));
+    const { pieces, prefix } = prompt.write(request);
+    const written = writer.write(request, pieces.filter(Boolean));
     const zipped = dialect.gzip && written.body.length >= GZIP_FROM_LENGTH ? await compress(written.body) : undefined;
     const headers = { ...fixedHeaders, ...written.headers, ...(zipped && { 'content-encoding': 'gzip' }) };
 

@@ -2,9 +2,10 @@ import { type Content, type JsonObject, type Part, reasoningOf, renderJson, text
 import { type InlineData, mediaKindOf } from '../media.ts';
 import { dataUrl, type Dialect, type Fields } from './dialects.ts';
 
-export function chatMessages(history: readonly Content[], dialect: Dialect): object[] {
+/** `before` is the role of the message that they follow. */
+export function chatMessages(history: readonly Content[], dialect: Dialect, before?: Content['role']): object[] {
   const messages: object[] = [];
-  let previous: Content['role'] | undefined;
+  let previous = before;
   for (const { role, parts } of history) {
     if (role === 'model') {
       messages.push(assistantMessage(parts, dialect));

@@ -1,4 +1,4 @@
-import type { Content, JsonObject, ModelRequest, ModelSettings, ToolSpec } from '#core';
+import type { JsonObject, ModelRequest, ModelSettings, ToolSpec } from '#core';
 import { strictSchema, toolSchema } from '../schemas.ts';
 import {
   cacheControl,
@@ -9,7 +9,6 @@ import {
   toolChoiceOf,
 } from '../settings.ts';
 import type { Dialect, Fields } from './dialects.ts';
-import { chatMessages } from './messages.ts';
 
 /** Writes the requests of one agent to one model. What is the same for all of them is worked out once. */
 export class RequestWriter {
@@ -41,7 +40,8 @@ export class RequestWriter {
     this.#options = Object.fromEntries(Object.entries(options).filter(([key]) => !reserved.includes(key)));
   }
 
-  write(request: ModelRequest, history: readonly Content[]): { body: string; headers?: Record<string, string> } {
+  /** `history` is stretches of messages, as JSON without the brackets of a list. */
+  write(request: ModelRequest, history: readonly string[]): { body: string; headers?: Record<string, string> } {
     const cache = this.#cache && this.#dialect.cache?.(this.#cache, request.session.key);
     const hasTools = request.tools.length > 0;
     const choice = hasTools ? toolChoiceOf(this.#settings, request) : undefined;
@@ -55,16 +55,16 @@ export class RequestWriter {
       ...this.#options,
     });
     const tools = hasTools ? `,"tools":${this.#toolList(request.tools)}` : '';
-    const messages = JSON.stringify([...this.#system(request), ...chatMessages(history, this.#dialect)]);
-    return { body: `${fields.slice(0, -1)}${tools},"messages":${messages}}`, headers: cache?.headers };
+    const messages = [...this.#system(request), ...history].join(',');
+    return { body: `${fields.slice(0, -1)}${tools},"messages":[${messages}]}`, headers: cache?.headers };
   }
 
   /** The schema is in the prompt even in a native mode, which on many servers constrains the model without telling it. */
-  #system(request: ModelRequest): object[] {
+  #system(request: ModelRequest): string[] {
     const text = instructionWithSchema(request)?.toWellFormed();
     if (!text) return [];
     const mark = this.#dialect.breakpoints && cacheControl(this.#cache, 'instruction');
-    return [{ role: 'system', content: mark ? [{ type: 'text', text, cache_control: mark }] : text }];
+    return [JSON.stringify({ role: 'system', content: mark ? [{ type: 'text', text, cache_control: mark }] : text })];
   }
 
   #responseFormat({ outputSchema, tools }: ModelRequest): JsonObject | undefined {

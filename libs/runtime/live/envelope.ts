@@ -10,20 +10,3 @@ export class Envelope {
     return (this.text ??= JSON.stringify(toWire(this.event)));
   }
 }
-
-/** Yields the events that are ready together. Ending the iteration closes it, and so does `close`, at any time. */
-export interface EventStream extends AsyncIterable<Envelope[]> {
-  close(): void;
-}
-
-const PATIENCE_MS = 5000;
-
-/** Waits to see a stored request take effect, but not for a dead holder's lease to run out. */
-export async function drainWithin(stream: EventStream, isAwaited?: (event: SessionEvent) => boolean): Promise<void> {
-  const timer = setTimeout(() => stream.close(), PATIENCE_MS);
-  try {
-    for await (const batch of stream) if (batch.some(({ event }) => isAwaited?.(event))) return;
-  } finally {
-    clearTimeout(timer);
-  }
-}

@@ -31,7 +31,7 @@ export class Feed {
   readonly topic: string;
   readonly listeners = new Set<FeedListener>();
   /** The text so far of each unfinished message, as one delta from its start. */
-  readonly drafts = new Map<string, LiveDelta>();
+  private readonly drafts = new Map<string, LiveDelta>();
   /** The token under which this process writes the session, while it does. */
   writer: string | undefined;
   /** Work that reads the log on the feed's behalf, one piece after another. */
@@ -42,6 +42,17 @@ export class Feed {
     public seq: number,
   ) {
     this.topic = topicOf(session);
+  }
+
+  /** Copies, since a draft goes on growing. */
+  draftsSoFar(): LiveDelta[] {
+    return Array.from(this.drafts.values(), (draft) => ({ ...draft }));
+  }
+
+  /** A new writer begins each unfinished message anew. */
+  beginWriting(token: string): void {
+    this.writer = token;
+    this.drafts.clear();
   }
 
   /** Skips what it has had. Returns false if a delta left a gap, so that the text so far must be asked for. */
@@ -65,9 +76,11 @@ export class Feed {
 
   private extendDraft(delta: LiveDelta): boolean {
     const key = keyOfDelta(delta);
-    const known = this.drafts.get(key)?.text ?? '';
-    if (delta.offset > known.length) return false;
-    this.drafts.set(key, { ...delta, offset: 0, text: known + delta.text.slice(known.length - delta.offset) });
+    const draft = this.drafts.get(key);
+    const known = draft?.text.length ?? 0;
+    if (delta.offset > known) return false;
+    if (draft) draft.text += delta.text.slice(known - delta.offset);
+    else this.drafts.set(key, { ...delta });
     return true;
   }
 

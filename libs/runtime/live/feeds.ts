@@ -33,8 +33,7 @@ export class Feeds {
       for (const topic of topics) {
         this.watchers.add(topic, from);
         const feed = this.feeds.get(topic);
-        if (resend && feed?.writer)
-          bus.send(from, { type: 'live', topic, seq: feed.seq, events: [...feed.drafts.values()] });
+        if (resend && feed?.writer) bus.send(from, { type: 'live', topic, seq: feed.seq, events: feed.draftsSoFar() });
       }
     });
     bus.on('live', ({ topic, seq, events }) => {
@@ -64,8 +63,7 @@ export class Feeds {
   /** From now on the feed takes its events from the writer that holds `token`. */
   attach(session: Session, token: string, seq: number): Feed {
     const feed = this.open(session, seq);
-    feed.writer = token;
-    feed.drafts.clear();
+    feed.beginWriting(token);
     return feed;
   }
 

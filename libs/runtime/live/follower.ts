@@ -1,19 +1,22 @@
 import { type EventOf, reasoningOf, textOf } from '#core';
 import type { Journal } from '#store/journal/journal';
 import { persist } from '../persistence.ts';
-import { Envelope, type EventStream } from './envelope.ts';
+import { Envelope } from './envelope.ts';
+import { EventStream } from './event-stream.ts';
 import { draftKey, type Feed, type FeedListener, isDelta, keyOfDelta, type LiveDelta } from './feed.ts';
 
 /** Past this, a slow reader's queue is dropped, and it goes back to reading the log at its own pace. */
 const MAX_QUEUED = 256;
 
 /** Reads the log after a cursor, then the feed. Each stored event comes once, and deltas have no gap or repeat. */
-export class Follower implements EventStream, FeedListener {
+export class Follower extends EventStream implements FeedListener {
   private queue: Envelope[] = [];
   private isLive = false;
   private isClosed = false;
   private failure: { error: unknown } | undefined;
-  private wake: (() => void) | undefined;
+  /** Of the log: read, or being read. */
+  private page: Envelope[] | 'due' | undefined;
+  private listener: (() => void) | undefined;
   /** How much of each unfinished message this reader has had. */
   private readonly shown = new Map<string, { length: number; scope: string | undefined }>();
 
@@ -23,33 +26,39 @@ export class Follower implements EventStream, FeedListener {
     private readonly journal: Journal,
     private readonly onClose: () => void,
   ) {
+    super();
     feed.listeners.add(this);
     this.goLiveIfLevel();
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<Envelope[], void, void> {
-    try {
-      while (!this.isClosed) {
-        this.goLiveIfLevel();
-        if (this.queue.length > 0) yield this.hand(this.queue.splice(0), true);
-        else if (this.failure) throw this.failure.error;
-        else if (!this.isLive && this.cursor < this.feed.seq) yield this.hand(await this.readPage(), false);
-        else await new Promise<void>((resolve) => (this.wake = resolve));
-      }
-    } finally {
-      this.close();
+  take(): Envelope[] | undefined {
+    if (this.isClosed) return undefined;
+    if (Array.isArray(this.page)) {
+      const { page } = this;
+      this.page = undefined;
+      return this.hand(page, false);
     }
+    this.goLiveIfLevel();
+    const live = this.hand(this.queue.splice(0), true);
+    if (live.length > 0) return live;
+    if (this.failure) throw this.failure.error;
+    if (!this.isLive && !this.page && this.cursor < this.feed.seq) this.readPage();
+    return live;
+  }
+
+  whenReady(listener: () => void): void {
+    this.listener = listener;
   }
 
   offer(envelopes: readonly Envelope[]): void {
     if (this.queue.length > MAX_QUEUED) [this.isLive, this.queue] = [false, []];
     if (this.isLive) for (const envelope of envelopes) this.queue.push(envelope);
-    this.wake?.();
+    this.wake();
   }
 
   fail(error: unknown): void {
     this.failure = { error };
-    this.wake?.();
+    this.wake();
   }
 
   close(): void {
@@ -57,22 +66,34 @@ export class Follower implements EventStream, FeedListener {
     this.isClosed = true;
     this.feed.listeners.delete(this);
     this.onClose();
-    this.wake?.();
+    this.wake();
   }
 
   private goLiveIfLevel(): void {
     if (this.isLive || this.cursor !== this.feed.seq) return;
     this.isLive = true;
-    this.queue = [...this.feed.drafts.values()].map((draft) => new Envelope(draft));
+    this.queue = this.feed.draftsSoFar().map((draft) => new Envelope(draft));
   }
 
-  private async readPage(): Promise<Envelope[]> {
+  private wake(): void {
+    const { listener } = this;
+    this.listener = undefined;
+    listener?.();
+  }
+
+  private readPage(): void {
     const { feed, journal } = this;
-    const page = await persist(
+    this.page = 'due';
+    persist(
       () => journal.page(feed.session, this.cursor, feed.seq),
       () => !this.isClosed && !this.failure,
+    ).then(
+      ({ events }) => {
+        this.page = events.map((event) => new Envelope(event));
+        this.wake();
+      },
+      (error: unknown) => this.fail(error),
     );
-    return page.events.map((event) => new Envelope(event));
   }
 
   private hand(envelopes: Envelope[], isLive: boolean): Envelope[] {
@@ -96,10 +117,12 @@ export class Follower implements EventStream, FeedListener {
 
   private addUnseen(delta: LiveDelta, out: Envelope[], whole?: Envelope): void {
     const key = keyOfDelta(delta);
-    const offset = this.shown.get(key)?.length ?? 0;
+    const shown = this.shown.get(key);
+    const offset = shown?.length ?? 0;
     const end = delta.offset + delta.text.length;
     if (end <= offset) return;
-    this.shown.set(key, { length: end, scope: delta.scope });
+    if (shown) shown.length = end;
+    else this.shown.set(key, { length: end, scope: delta.scope });
     out.push(
       whole && offset === delta.offset
         ? whole

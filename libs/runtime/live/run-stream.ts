@@ -1,5 +1,6 @@
 import type { SessionEvent, StoredEvent } from '#core';
-import type { Envelope, EventStream } from './envelope.ts';
+import type { Envelope } from './envelope.ts';
+import { EventStream } from './event-stream.ts';
 
 export interface RunCursor {
   runId: string;
@@ -16,7 +17,7 @@ export interface RunCursor {
 }
 
 /** One run's events, out of its session's. It ends with `run.finished`, or with a `run.waiting` that still holds. */
-export class RunStream implements EventStream {
+export class RunStream extends EventStream {
   /** It changes if the request's message steers the run before it. */
   runId: string;
   /** It came to its end, or failed: it was not left by its reader. */
@@ -30,6 +31,7 @@ export class RunStream implements EventStream {
     private readonly source: EventStream,
     readonly cursor: RunCursor,
   ) {
+    super();
     this.runId = cursor.runId;
     this.requestId = cursor.requestId ?? cursor.runId;
     this.answered = cursor.answered;
@@ -40,31 +42,40 @@ export class RunStream implements EventStream {
     return (this.kept ??= []);
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<Envelope[], void, void> {
-    try {
-      for await (const batch of this.source) {
-        const out: Envelope[] = [];
-        for (const envelope of batch) {
-          const end = this.take(envelope, out);
-          if (!end) continue;
-          this.isOver = true;
-          yield [...out, end];
-          return;
-        }
-        if (out.length > 0) yield out;
+  take(): Envelope[] | undefined {
+    const out: Envelope[] = [];
+    while (out.length === 0) {
+      const batch = this.isOver ? undefined : this.takeFromSource();
+      if (!batch?.length) return batch;
+      for (const envelope of batch) {
+        const end = this.pass(envelope, out);
+        if (!end) continue;
+        this.isOver = true;
+        return [...out, end];
       }
-    } catch (error) {
-      this.isOver = true;
-      throw error;
     }
+    return out;
+  }
+
+  whenReady(listener: () => void): void {
+    this.source.whenReady(listener);
   }
 
   close(): void {
     this.source.close();
   }
 
+  private takeFromSource(): Envelope[] | undefined {
+    try {
+      return this.source.take();
+    } catch (error) {
+      this.isOver = true;
+      throw error;
+    }
+  }
+
   /** Returns the event that ends the stream, if this one settles that. It is sent even if the reader has had it. */
-  private take(envelope: Envelope, out: Envelope[]): Envelope | undefined {
+  private pass(envelope: Envelope, out: Envelope[]): Envelope | undefined {
     const { event } = envelope;
     if (!('seq' in event)) {
       if (event.runId === this.runId) out.push(envelope);

@@ -36,9 +36,9 @@ const STOPPED = { code: 'cancelled', message: 'The call was stopped.' };
 export function observedModel(model: Model, binding: Binding): Model {
   return {
     ...model,
-    stream(request) {
+    stream(request, shortcut) {
       const call = new ObservedCall(binding, request);
-      const chunks = model.stream(request)[Symbol.asyncIterator]();
+      const chunks = model.stream(request, shortcut)[Symbol.asyncIterator]();
       // It listens beside the reader. A generator around the stream would cost each chunk several promises.
       const observed: AsyncIterableIterator<ModelChunk> = {
         [Symbol.asyncIterator]: () => observed,
