@@ -64,7 +64,7 @@ test("a collection is its tenant's alone, and end users reach it only through an
 
 test.each([
   ['no readable text', { text: '<html><script>app()</script></html>' }, 400, /no text/],
-  ['endless nesting', { text: '<span>'.repeat(20_000) }, 400, /nested too deeply/],
+  ['endless nesting', { text: '<div>'.repeat(500_000) }, 400, /nested 512 elements deep/],
   ['a script for a URL', { text: 'x', url: ' JavaScript:alert(1)' }, 400, /url/],
   ['too much text', { text: 'x'.repeat(4_000_001) }, 413, /4000000 characters/],
   ['too many sections', { text: '# a\nb\n'.repeat(5001) }, 413, /5000 passages/],

@@ -10,7 +10,7 @@ import type splitDocument from '#tools/knowledge/splitter';
 
 export type { CollectionSummary, DocumentSummary };
 
-const SPLIT_MS = 30_000;
+const SPLIT_MS = 10_000;
 
 /** Knowledge collections, as clients reach them. */
 export class KnowledgeService {

@@ -1,4 +1,4 @@
-import { type DocumentFormat, KeelsonError } from '#core';
+import type { DocumentFormat } from '#core';
 
 /** A heading, and the text up to the next one of any level. Text before the first heading has level 0. */
 export interface Section {
@@ -24,14 +24,7 @@ export function formatOf(text: string): DocumentFormat {
 
 export function outlineOf(text: string, format: DocumentFormat): Outline | Promise<Outline> {
   if (format === 'text') return { sections: [{ level: 0, heading: '', text }] };
-  return format === 'html' ? htmlOutline(text).catch(explainDepth) : markdownOutline(text);
-}
-
-/** A page is walked by recursion, which the stack limits to some thousand levels. */
-function explainDepth(error: unknown): never {
-  throw error instanceof RangeError
-    ? new KeelsonError('invalid_request', 'text: Its HTML is nested too deeply.')
-    : error;
+  return format === 'html' ? htmlOutline(text) : markdownOutline(text);
 }
 
 async function markdownOutline(source: string): Promise<Outline> {
@@ -58,14 +51,15 @@ async function markdownOutline(source: string): Promise<Outline> {
 }
 
 async function htmlOutline(source: string): Promise<Outline> {
-  const [{ load }, { default: readPage }] = await Promise.all([import('cheerio'), import('../web/page-reader.ts')]);
-  const $ = load(source.replaceAll(MARK, ''));
-  for (const element of $('h1, h2, h3, h4, h5, h6')) {
-    $(element).find('br').replaceWith(' ');
-    $(element).text(`${MARK}${element.tagName[1]}${$(element).text().replaceAll(/\s+/g, ' ')}`);
-  }
-  const body = Buffer.from($.html());
-  const page = readPage({ url: 'about:blank', body, charset: 'utf-8', selector: undefined, extractLinks: false });
+  const { default: readPage } = await import('../web/page-reader.ts');
+  const page = readPage({
+    url: 'about:blank',
+    body: Buffer.from(source.replaceAll(MARK, '')),
+    charset: 'utf-8',
+    selector: undefined,
+    extractLinks: false,
+    headingMark: MARK,
+  });
   const sections = `0\n${page.text}`.split(MARK).map((part) => {
     const [line = ''] = part.split('\n', 1);
     return { level: Number(line[0]), heading: line.slice(1).trim(), text: part.slice(line.length) };

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { type CheerioAPI, loadBuffer } from 'cheerio';
+import type { CheerioAPI } from 'cheerio';
 import { KeelsonError, messageOf } from '#core';
+import { parseHtml } from './html-tree.ts';
 
 export interface PageSource {
   url: string;
@@ -9,6 +10,8 @@ export interface PageSource {
   charset: string | undefined;
   selector: string | undefined;
   extractLinks: boolean;
+  /** Puts each heading on one line, after this and its level. */
+  headingMark?: string;
 }
 
 export interface Page {
@@ -29,15 +32,15 @@ const BLOCKS = new Set(
 );
 
 /** Runs off the main thread: both the page and the selector come from outside. */
-export default function readPage({ url, body, charset, selector, extractLinks }: PageSource): Page {
+export default function readPage({ url, body, charset, selector, extractLinks, headingMark }: PageSource): Page {
   const defaultEncoding = isUtf8(body) ? 'utf8' : 'windows-1252';
-  const $ = loadBuffer(Buffer.from(body), { encoding: { transportLayerEncodingLabel: charset, defaultEncoding } });
+  const $ = parseHtml(body, { transportLayerEncodingLabel: charset, defaultEncoding });
   const title = oneLine($('title').not('svg *').first().text());
   const base = URL.parse($('base[href]').attr('href') ?? '', url)?.href ?? url;
   const roots = select($, selector ?? 'body');
   if (selector !== undefined && roots.length === 0)
     throw new KeelsonError('tool_error', 'Nothing on the page matches the selector.');
-  const text = readableText(roots, selector === undefined ? 'nav' : undefined);
+  const text = readableText(roots, selector === undefined ? 'nav' : undefined, headingMark);
   return { title, text, ...(extractLinks && { links: linksIn(roots, base) }) };
 }
 
@@ -80,7 +83,7 @@ function oneLine(text: string): string {
 }
 
 /** One line for each block, with table cells between bars and `pre` as it is. */
-function readableText(roots: Node[], skippedTag?: string): string {
+function readableText(roots: Node[], skippedTag?: string, headingMark?: string): string {
   const lines: string[] = [];
   let line = '';
   const endLine = (isVerbatim: boolean): void => {
@@ -95,7 +98,9 @@ function readableText(roots: Node[], skippedTag?: string): string {
     const isVerbatim = inPre || node.tagName === 'pre';
     if (isBlock) endLine(inPre);
     if (/^t[dh]$/.test(node.tagName) && /\S/.test(line)) line += ' | ';
-    for (const child of seenChildren(node)) visit(child, isVerbatim);
+    if (headingMark && /^h[1-6]$/.test(node.tagName))
+      line = headingMark + node.tagName[1] + oneLine(readableText([node]));
+    else for (const child of seenChildren(node)) visit(child, isVerbatim);
     if (isBlock) endLine(isVerbatim);
   };
   for (const root of roots) {

@@ -66,6 +66,15 @@ test('what is not a page, or is too large, is refused', async () => {
   await expect(large.scrape()).rejects.toMatchObject({ code: 'response_too_large' });
 });
 
+test('a page is read up to 512 elements deep, and refused past that', async () => {
+  const { site, scrape } = await open(({ url }, response) =>
+    response.writeHead(200, { 'content-type': 'text/html' }).end(`${'<div>'.repeat(Number(url.slice(1)))}inside`),
+  );
+  expect((await scrape({ url: `${site.url}/510` })).text).toBe('inside');
+  for (const depth of [511, 500_000])
+    await expect(scrape({ url: `${site.url}/${depth}` })).rejects.toMatchObject({ code: 'too_deep' });
+});
+
 test("the model reaches a tenant's private address only if the entry lists it", async () => {
   const { site, scrape } = await open(undefined, { allowHosts: [] });
   await expect(scrape()).rejects.toMatchObject({ code: 'egress_denied' });
