@@ -1,21 +1,21 @@
-import { createServer } from 'node:http';
+import { createServer, request as httpRequest } from 'node:http';
 import { type AddressInfo, connect } from 'node:net';
 import { once } from 'node:events';
-import { text } from 'node:stream/consumers';
+import { json, text } from 'node:stream/consumers';
 import { afterEach, describe, expect, test } from '@jest/globals';
 import * as fc from 'fast-check';
 import { protocolRequests } from './fuzz/protocol-requests.ts';
 import { replyTo, variantsOf } from './fuzz/requests.ts';
 import { cases, spoiled, textOf } from './fuzz/values.ts';
 import { Client, until } from './support/client.ts';
-import { call, calling } from './support/puppets.ts';
+import { call, calling, gate } from './support/puppets.ts';
 import { readReference } from './support/reference.ts';
 import { furnish, type Request } from './support/route-walk.ts';
 import { startWorld } from './support/world.ts';
 
 const MAX_BYTES = 4_000_000;
 const world = await startWorld({
-  config: `[model]\nretry_delay_seconds = 0.001\n[limits]\nrequest_bytes = ${MAX_BYTES}\n[a2a]\nroot_tenant = "fuzzed"\nroot_agent = "shopfront"`,
+  config: `[model]\nretry_delay_seconds = 0.001\n[limits]\nrequest_bytes = ${MAX_BYTES}\nrequest_wait_seconds = 0.1\n[a2a]\nroot_tenant = "fuzzed"\nroot_agent = "shopfront"`,
 });
 const { api, admin, server, llm, tool } = world;
 const session = await api.session(llm(() => 'fine'));
@@ -82,10 +82,13 @@ describe('a body', () => {
     expect(await sendRaw(`POST /api/v1${RUN} HTTP/1.1`, `Content-Length: ${MAX_BYTES + 1}`)).toEqual(
       refusal(413, 'too_large', `${MAX_BYTES} bytes`),
     );
-    expect(await api.send('POST', RUN, withState(`[${'0,'.repeat(1_000_000)}0]`))).toEqual(
-      refusal(413, 'too_large', '1000000 values'),
+    expect(await api.send('POST', RUN, withState(`[${'0,'.repeat(500_000)}0]`))).toEqual(
+      refusal(413, 'too_large', '500000 values'),
     );
-    expect(await api.send('POST', RUN, keys(50_001, 'k'))).toEqual(refusal(413, 'too_large', '50000 keys'));
+    const spread = `[${'{"a":1},'.repeat(100_000)}{"a":1}]`;
+    expect(await api.send('POST', RUN, spread)).toEqual(refusal(413, 'too_large', '100000 keys'));
+    expect((await api.send('POST', '/mcp', spread)).body.error.data.code).toBe('too_large');
+    await api.ok('POST', RUN, withState(JSON.stringify(`"__proto__":${spread}`)));
   });
 
   test('is taken at the limit of depth, with brackets in its text, a BOM, or any Content-Type', async () => {
@@ -97,6 +100,80 @@ describe('a body', () => {
 
   test.each(['latin1', 'utf16le'] as const)('in %s is refused, not garbled', async (encoding) => {
     expect(await postBytes(Buffer.from('{"newMessage":"é"}', encoding))).toEqual(refusal(400, 'invalid_json', 'UTF-8'));
+  });
+});
+
+describe('large bodies', () => {
+  const LARGE = 'x'.repeat(300_000);
+  const FILE = `/sessions/${session}/artifacts/large`;
+  const noRoom = refusal(429, 'too_many_bytes', 'again');
+
+  /** An upload that has its turn once this resolves, and has not sent its body. Without `bytes`, it is chunked. */
+  async function upload(client: Client, bytes?: number) {
+    const request = httpRequest(`${server.url}/api/v1${FILE}`, {
+      method: 'PUT',
+      headers: {
+        authorization: `Bearer ${client.key}`,
+        expect: '100-continue',
+        ...(bytes && { 'content-length': bytes }),
+      },
+    }).on('error', () => {});
+    const reply = new Promise((resolve) =>
+      request.on('response', async (response) => resolve({ status: response.statusCode, body: await json(response) })),
+    );
+    await once(request, 'continue');
+    return { request, reply };
+  }
+  const isRefused = async (client: Client) => (await client.send('PUT', FILE, LARGE)).status === 429;
+
+  test("past a tenant's share are refused, while small ones and other tenants pass, and a frame waits", async () => {
+    const { socket, frames, send, next } = await api.socket(session);
+    const held = [await upload(api, MAX_BYTES), await upload(api, MAX_BYTES)];
+    await until(() => isRefused(api));
+    send({ type: 'run', newMessage: 'hi', stateDelta: { 'temp:a': LARGE } });
+
+    const refused = await api.fetch('PUT', FILE, LARGE);
+    expect([refused.headers.get('retry-after'), (await refused.json()).code]).toEqual(['1', 'too_many_bytes']);
+    const chunked = await upload(api);
+    chunked.request.end(LARGE.repeat(10));
+    expect(await chunked.reply).toEqual(noRoom);
+    const small = await upload(api);
+    small.request.end('small');
+    expect(await small.reply).toMatchObject({ body: { size: 5 } });
+    expect((await api.run(session)).output).toBe('fine');
+    expect(await isRefused(await world.tenant())).toBe(false);
+    expect(frames).toEqual([]);
+
+    held[0].request.destroy();
+    await next('completed');
+    held[1].request.end(Buffer.alloc(MAX_BYTES));
+    expect(await held[1].reply).toMatchObject({ body: { size: MAX_BYTES } });
+    socket.close();
+  });
+
+  test("a frame or a chunked body takes room as it arrives, and one end user gets half of the tenant's", async () => {
+    const ann = await api.token('ann');
+    const { socket } = await ann.socket(session);
+    socket.send(LARGE, { fin: false });
+    await until(() => isRefused(ann));
+    const chunked = await upload(api);
+    chunked.request.write(LARGE);
+    await until(() => isRefused(api));
+
+    chunked.request.end('!');
+    expect(await chunked.reply).toMatchObject({ body: { size: LARGE.length + 1 } });
+    socket.terminate();
+    await until(async () => !(await isRefused(ann)));
+  });
+
+  test('take no room while their runs are at work', async () => {
+    const thinking = gate();
+    const agent = llm(() => [thinking, 'done'], { endUsers: true });
+    const [ann, own] = [await api.token('ann'), await api.session(agent)];
+    const running = ann.ok('POST', `/sessions/${own}/run`, '{"newMessage":"hi"}'.padEnd(MAX_BYTES));
+    await until(async () => agent.prompts.length > 0 && !(await isRefused(ann)));
+    thinking.open();
+    expect((await running).output).toBe('done');
   });
 });
 

@@ -14,8 +14,10 @@ import { ApiModule } from './api.module.ts';
 import { RouteAudit } from './audit/route-audit.ts';
 import { AccessGuard } from './auth/access.guard.ts';
 import { identifyRequests } from './auth/request-access.ts';
+import { BodyRoom } from './http/body-room.ts';
 import { ErrorFilter, ErrorReplies, unreadable } from './http/error-reply.ts';
 import { HttpModule } from './http/http.module.ts';
+import { limitLargeBodies } from './http/large-bodies.ts';
 import { limitRequests } from './http/rate-limit.ts';
 import { logRequest, logRequests } from './http/request-log.ts';
 import { SchemaPipe } from './http/schema.pipe.ts';
@@ -34,7 +36,8 @@ export async function startApi(service: Service, readiness: Readiness, { isReloa
   const logger = moduleLogger(service.logger, 'http');
   const errors = new ErrorReplies(logger, config.limits.request_bytes);
   const adapter = createAdapter(config, errors, logger);
-  const root = { module: ApiModule, imports: [ServiceModule.of(service, readiness), HttpModule.of(errors)] };
+  const room = new BodyRoom(config.limits);
+  const root = { module: ApiModule, imports: [ServiceModule.of(service, readiness), HttpModule.of(errors, room)] };
   const app = await NestFactory.create<NestFastifyApplication>(root, adapter, {
     logger: false,
     abortOnError: false,
@@ -43,6 +46,7 @@ export async function startApi(service: Service, readiness: Readiness, { isReloa
   logRequests(adapter.getInstance(), logger);
   identifyRequests(adapter.getInstance(), service, errors);
   limitRequests(adapter.getInstance(), service.runtime.throttle);
+  limitLargeBodies(adapter.getInstance(), { room, errors, waitSeconds: config.limits.request_wait_seconds });
   app
     .useGlobalGuards(new AccessGuard(new RouteAudit(adapter.getInstance(), service), config.limits.json_depth))
     .useGlobalPipes(new SchemaPipe(config.limits.json_depth))

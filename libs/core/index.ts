@@ -10,6 +10,7 @@ export * from './errors.ts';
 export * from './events.ts';
 export * from './integration-entries.ts';
 export * from './journal.ts';
+export * from './json-bounds.ts';
 export * from './json.ts';
 export * from './memory-settings.ts';
 export * from './model-settings.ts';

@@ -1,4 +1,4 @@
-import type { Answer, Json, Pause, Tool } from '#core';
+import { type Answer, type Json, parseIfJson, type Pause, type Tool } from '#core';
 import { compileSchema } from '#platform/json-schema';
 
 /** `findTool` gives the paused call's tool, which checks arguments that an approver changed. */
@@ -26,16 +26,8 @@ export async function faultIn(
 /** Words that do not fit the question's schema still reach the model, which can then ask again. */
 export function replyTo({ schema }: Pause, text: string): { value: Json; decision?: 'deny'; reason?: string } {
   const check = schema && compileSchema(schema);
-  const value = [text, ...parsed(text)].find((candidate) => !check?.(candidate));
+  const value = [text, parseIfJson(text)].find((candidate) => candidate !== undefined && !check?.(candidate));
   return value === undefined
     ? { decision: 'deny', value: text, reason: `The user's reply does not fit the schema. It was: ${text}` }
     : { value };
-}
-
-function parsed(text: string): Json[] {
-  try {
-    return [JSON.parse(text) as Json];
-  } catch {
-    return [];
-  }
 }

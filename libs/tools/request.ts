@@ -1,6 +1,6 @@
 import { MIMEType } from 'node:util';
 import { fetch, type Response } from 'undici';
-import { isDeeperThan, type Json, KeelsonError } from '#core';
+import { type Json, KeelsonError } from '#core';
 import { type Egress, keelsonCause } from '#platform/egress';
 import { parseExactJson } from './exact-json.ts';
 import { redact } from './redaction.ts';
@@ -32,8 +32,6 @@ const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 const TURNED_AWAY = new Set([408, 429, 503]);
 /** A gateway lost track of the server behind it. */
 const LOST_BY_GATEWAY = new Set([502, 504]);
-/** Deeper values could not be written to the log. */
-const MAX_JSON_DEPTH = 256;
 const ERROR_BODY_CHARS = 2000;
 
 /**
@@ -130,13 +128,7 @@ export function textOfBody(response: OutboundResponse): string {
 export function bodyOf(response: OutboundResponse): Json {
   const type = mediaTypeOf(response);
   const text = textOfBody(response);
-  if (type && !type.subtype.endsWith('json')) return text;
-  try {
-    const value = parseExactJson(text);
-    return isDeeperThan(value, MAX_JSON_DEPTH) ? text : value;
-  } catch {
-    return text;
-  }
+  return type && !type.subtype.endsWith('json') ? text : parseExactJson(text);
 }
 
 /**

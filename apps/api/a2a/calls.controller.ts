@@ -92,6 +92,7 @@ export class A2aCallsController {
         .status(result.status)
         .headers(result.headers ?? {})
         .send(result.body);
+    reply.request.largeBody?.release();
     const frames = {
       [Symbol.asyncIterator]: () => result.frames[Symbol.asyncIterator](),
       close: (): void => gone.abort(),

@@ -53,6 +53,7 @@ class AgUiController {
   ): Promise<void> {
     const threads = await (this.threads ??= this.load());
     const { turn, reply, close } = await threads.take(caller, { agent, body, userId });
+    response.request.largeBody?.release();
     if (turn.runId) response.header(RUN_ID_HEADER, turn.runId);
     if (onDisconnect ? onDisconnect === 'cancel' : !turn.onlyReads)
       onClose(

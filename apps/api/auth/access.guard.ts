@@ -25,14 +25,22 @@ export class AccessGuard implements CanActivate {
     if (!spec) return false;
     assertKind(identity, spec.allow);
     const scopes = scopesFor(spec, method);
-    if (!hasScope(identity, scopes))
-      assertScope(identity, this.onlyReads(spec, request) ? [...scopes, 'read'] : scopes);
+    if (hasScope(identity, scopes)) return this.admit(spec, reply);
+    return this.onlyReads(spec, request).then((onlyReads) => {
+      assertScope(identity, onlyReads ? [...scopes, 'read'] : scopes);
+      return this.admit(spec, reply);
+    });
+  }
+
+  private admit(spec: RouteSpec, reply: FastifyReply): boolean | Promise<boolean> {
+    const { identity, method } = reply.request;
     return identity && isAudited(spec, method) ? this.audit.open(identity, reply).then(() => true) : true;
   }
 
-  private onlyReads({ readsIf }: RouteSpec, { body, params }: FastifyRequest): boolean {
+  private async onlyReads({ readsIf }: RouteSpec, { body, params }: FastifyRequest): Promise<boolean> {
     if (!readsIf) return false;
-    const json = body instanceof Buffer && body.length > 0 ? readJson(z.unknown(), body, this.maxDepth) : undefined;
+    const hasBody = body instanceof Buffer && body.length > 0;
+    const json = hasBody ? await readJson(z.unknown(), body, this.maxDepth) : undefined;
     return readsIf(json, (params as { '*'?: string })['*'] ?? '');
   }
 }

@@ -37,6 +37,7 @@ const STATUS: Record<string, number> = {
   budget_exceeded: 429,
   queue_full: 429,
   rate_limited: 429,
+  too_many_bytes: 429,
   too_many_runs: 429,
   headers_too_large: 431,
   shutting_down: 503,

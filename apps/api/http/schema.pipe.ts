@@ -1,9 +1,7 @@
 import type { ArgumentMetadata, PipeTransform } from '@nestjs/common';
 import { faultAt, hasCode, parseWith } from '#core';
 import type { z } from 'zod';
-import { readJson, readJsonInTurns } from './json-text.ts';
-
-const LARGE_BYTES = 500_000;
+import { readJson } from './json-text.ts';
 
 /** Checks each parameter that has a `schema`. A body arrives as bytes, and is JSON if it has a schema. */
 export class SchemaPipe implements PipeTransform {
@@ -21,6 +19,6 @@ export class SchemaPipe implements PipeTransform {
 
   private readBody(schema: z.ZodType, body: Buffer | undefined): unknown {
     if (!body?.length) return parseWith(schema, {});
-    return (body.length > LARGE_BYTES ? readJsonInTurns : readJson)(schema, body, this.maxDepth);
+    return readJson(schema, body, this.maxDepth);
   }
 }

@@ -61,7 +61,7 @@ class McpController {
     const { request } = reply;
     assertOwnSite(this.config.server, request.host);
     const bytes = (request.body as Buffer | undefined) ?? Buffer.of();
-    const body = readJson(z.unknown(), bytes, this.config.limits.json_depth);
+    const body = await readJson(z.unknown(), bytes, this.config.limits.json_depth);
     const gone = new AbortController();
     onClose(reply.raw, () => gone.abort());
     const endpoint = await (this.#endpoint ??= this.#load());

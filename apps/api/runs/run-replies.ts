@@ -40,6 +40,7 @@ export class RunReplies {
     { onDisconnect }: RunQuery,
     isAbandoned?: () => boolean,
   ): void {
+    reply.request.largeBody?.release();
     reply.header(RUN_ID_HEADER, stream.runId);
     if (onDisconnect !== 'cancel' && !isAbandoned) return;
     onClose(reply.raw, () => {

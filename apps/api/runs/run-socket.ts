@@ -10,6 +10,7 @@ import type { ErrorReplies } from '../http/error-reply.ts';
 import { STALLED_READER_MS } from '../http/event-sender.ts';
 import { readJson } from '../http/json-text.ts';
 import type { FrameScope } from '../http/socket-log.ts';
+import type { FrameIntake } from './frame-intake.ts';
 
 const Frame = z.discriminatedUnion('type', [
   RunRequest.omit({ background: true }).extend({
@@ -37,7 +38,6 @@ const MAX_BUFFERED_BYTES = 64 * 1024;
 /** One client's socket. Frames are taken in order, and the runs that they start stream side by side. */
 export class RunSocket {
   private readonly streams = new Set<RunStream>();
-  private handling: Promise<void> = Promise.resolve();
 
   /** `identify` is asked for each frame, so a revoked key or an expired token stops working here too. */
   constructor(
@@ -47,19 +47,12 @@ export class RunSocket {
     private readonly services: SocketServices,
   ) {}
 
-  listen(inScope: FrameScope): void {
+  listen(intake: FrameIntake, inScope: FrameScope): void {
     const { socket } = this;
     // A protocol error closes the socket by itself.
     socket.on('error', () => {});
     socket.on('close', () => this.streams.forEach((stream) => stream.close()));
-    socket.on('message', (data: Buffer) => {
-      socket.pause();
-      const handled = this.handling
-        .then(() => inScope(() => this.handle(data)))
-        .catch((error: unknown) => this.sendError(error));
-      this.handling = handled;
-      void handled.then(() => this.handling === handled && socket.resume());
-    });
+    intake.listen((data) => inScope(() => this.handle(data)).catch((error: unknown) => this.sendError(error)));
   }
 
   /** The streams end now, since a client can put off its part of closing. */
@@ -71,7 +64,7 @@ export class RunSocket {
 
   private async handle(data: Buffer): Promise<void> {
     const { runner, runs, pauses, maxDepth } = this.services;
-    const frame = readJson(Frame, data, maxDepth);
+    const frame = await readJson(Frame, data, maxDepth);
     const caller = await this.identify();
     if (frame.type !== 'status' && frame.type !== 'attach') assertScope(caller, ['run']);
     if (frame.type === 'status') return this.sendStatus(frame.invocationId, runs.get(caller, frame.invocationId));

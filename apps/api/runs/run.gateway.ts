@@ -10,15 +10,18 @@ import { PageOrigins } from '#sdk/identity/page-origins';
 import { Runtime, Sessions } from '#sdk/service-parts';
 import type { IncomingMessage, Server } from 'node:http';
 import { unescape } from 'node:querystring';
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { type WebSocket, WebSocketServer } from 'ws';
 import { CONFIG, LOGGER } from '../../process/service.module.ts';
 import { bearerOf } from '../auth/access.guard.ts';
 import { CrossOrigin } from '../auth/cross-origin.ts';
 import { assertKind, assertScope, scopesFor } from '../auth/permissions.ts';
+import { BodyRoom } from '../http/body-room.ts';
 import { ErrorReplies, unreadable } from '../http/error-reply.ts';
 import { API } from '../http/route.ts';
 import { handshakeHeader, logSocket, noteHandshake } from '../http/socket-log.ts';
+import { FrameIntake } from './frame-intake.ts';
 import { RunSocket } from './run-socket.ts';
 
 const PATH = new RegExp(`^/${API}/sessions/([^/?]+)/run/ws(\\?|$)`);
@@ -45,6 +48,7 @@ export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShut
     private readonly sessions: Sessions,
     private readonly runtime: Runtime,
     private readonly errors: ErrorReplies,
+    private readonly room: BodyRoom,
     @Inject(CONFIG) private readonly config: Config,
     @Inject(LOGGER) logger: Logger,
   ) {
@@ -102,7 +106,8 @@ export class RunGateway implements OnApplicationBootstrap, BeforeApplicationShut
         'close',
         this.watch.add(caller, (reason) => opened.cutOff(reason)),
       );
-      opened.listen(logSocket(client, socket, session, this.logger));
+      const intake = new FrameIntake(client, socket as Socket, caller, this.room);
+      opened.listen(intake, logSocket(client, socket, session, this.logger));
     });
   }
 }

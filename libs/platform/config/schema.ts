@@ -74,22 +74,31 @@ const Runtime = z.strictObject({
   heartbeat_seconds: seconds(15, 'The time between heartbeats on an idle stream.'),
 });
 
-const Limits = z.strictObject({
-  request_bytes: count(16 * 1024 * 1024, 'The size of a request body or WebSocket frame.'),
-  json_depth: count(64, 'The nesting of JSON in a request.'),
-  agent_depth: count(16, 'The levels of an agent tree.'),
-  agent_width: count(256, 'The children of one agent.'),
-  agent_nodes: count(4096, 'The agents in one tree.'),
-  model_calls_per_run: count(2000, 'The model calls of one run.'),
-  queued_messages: count(100, 'The messages that wait for one busy session.'),
-  live_runs: count(5000, 'The runs of one tenant that are at work at once, unless its own limits say otherwise.'),
-  requests_per_minute: count(120_000, 'The requests of one tenant, unless its own limits say otherwise.'),
-  user_requests_per_minute: count(600, "The requests of one end user, unless the tenant's limits say otherwise."),
-  tasks_per_tenant: count(32, 'The tasks of one tenant that run at once.'),
-  skills_per_tenant: count(200, 'The skills that one tenant has uploaded.'),
-  skill_files: count(500, 'The files of one uploaded skill.'),
-  skill_bytes: count(8 * 1024 * 1024, 'The size of all files of one uploaded skill.'),
-});
+const Limits = z
+  .strictObject({
+    request_bytes: count(16 * 1024 * 1024, 'The size of a request body or WebSocket frame.'),
+    request_bytes_in_flight: numeric(z.int().min(1))
+      .optional()
+      .describe('The large bodies and frames that one process takes in at once. Default: four times `request_bytes`.'),
+    request_wait_seconds: seconds(10, 'How long a large body waits for room among those before it is refused.'),
+    json_depth: count(64, 'The nesting of JSON in a request.'),
+    agent_depth: count(16, 'The levels of an agent tree.'),
+    agent_width: count(256, 'The children of one agent.'),
+    agent_nodes: count(4096, 'The agents in one tree.'),
+    model_calls_per_run: count(2000, 'The model calls of one run.'),
+    queued_messages: count(100, 'The messages that wait for one busy session.'),
+    live_runs: count(5000, 'The runs of one tenant that are at work at once, unless its own limits say otherwise.'),
+    requests_per_minute: count(120_000, 'The requests of one tenant, unless its own limits say otherwise.'),
+    user_requests_per_minute: count(600, "The requests of one end user, unless the tenant's limits say otherwise."),
+    tasks_per_tenant: count(32, 'The tasks of one tenant that run at once.'),
+    skills_per_tenant: count(200, 'The skills that one tenant has uploaded.'),
+    skill_files: count(500, 'The files of one uploaded skill.'),
+    skill_bytes: count(8 * 1024 * 1024, 'The size of all files of one uploaded skill.'),
+  })
+  .refine((limits) => (limits.request_bytes_in_flight ?? Infinity) >= 2 * limits.request_bytes, {
+    path: ['request_bytes_in_flight'],
+    error: 'Use at least twice request_bytes, since a tenant gets half',
+  });
 
 /** All of config.toml. docs/configuration.md is generated from it. */
 export const ConfigSchema = z.strictObject({

@@ -7,7 +7,7 @@ import {
   RestTransportFactory,
 } from '@a2a-js/sdk/client';
 import { TaskNotFoundError } from '@a2a-js/sdk/errors';
-import { type Auth, KeelsonError, messageOf, type RemotePeer } from '#core';
+import { type Auth, JsonMeter, KeelsonError, messageOf, type RemotePeer } from '#core';
 import { keelsonCause } from '#platform/egress';
 import { redact } from '#tools/redaction';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -83,7 +83,8 @@ export class Connection {
     this.status = 0;
     const response = await this.peer.fetch(url, { ...init, headers, signal, redirect: 'manual' });
     this.status = response.status;
-    if (response.status !== 401 && response.status !== 403) return bounded(response, MAX_RESPONSE_BYTES);
+    if (response.status !== 401 && response.status !== 403)
+      return bounded(response, MAX_RESPONSE_BYTES, new JsonMeter(Infinity));
     await response.body?.cancel();
     const cure = `Check the agent's "headers", which are sent only to the origin of its "url".`;
     throw new KeelsonError('remote_error', `The remote agent refused the credentials (${response.status}). ${cure}`);

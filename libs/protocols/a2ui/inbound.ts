@@ -2,7 +2,7 @@ import { z } from 'zod';
 import {
   type Content,
   faultAt,
-  isDeeperThan,
+  parseIfJson,
   isJsonObject,
   type Json,
   JsonObject,
@@ -73,7 +73,7 @@ export function fromAgUi<Entry extends ContextEntry>(
 ): { message: Content | undefined; options: A2uiOptions; context: Entry[] } {
   const { a2uiAction, a2uiClientCapabilities } = isJsonObject(forwardedProps) ? forwardedProps : ({} as JsonObject);
   const entry = context.find(({ description }) => description.startsWith(CATALOG_CONTEXT));
-  const declared = entry && CatalogDefinition.safeParse(parsed(entry.value)).data;
+  const declared = entry && CatalogDefinition.safeParse(parseIfJson(entry.value)).data;
   return {
     message: a2uiAction ? messageFromRenderer(a2uiAction) : undefined,
     options: declared ? optionsFor(declared) : negotiate(a2uiClientCapabilities ?? undefined),
@@ -88,13 +88,4 @@ function optionsFor(definition: CatalogDefinition | undefined): A2uiOptions {
     definition?.components &&
     `On A2UI surfaces, my client has the following in place of the basic catalog.\n${listingOf(Catalog.of(definition))}`;
   return { protocol: { a2uiCatalog: toJson(definition) }, listing };
-}
-
-function parsed(text: string): Json | undefined {
-  try {
-    const value = JSON.parse(text) as Json;
-    return isDeeperThan(value, 64) ? undefined : value;
-  } catch {
-    return undefined;
-  }
 }

@@ -1,5 +1,14 @@
 import { type ContentPart, contentToText, type Message, type ToolCall, type UserMessage } from '@ag-ui/core';
-import { callsOf, type Content, type FunctionCall, isJsonObject, type Part, renderJson, textOf } from '#core';
+import {
+  callsOf,
+  type Content,
+  type FunctionCall,
+  isJsonObject,
+  parseIfJson,
+  type Part,
+  renderJson,
+  textOf,
+} from '#core';
 import { filePart, isDataUrl } from '../data-url.ts';
 
 /** Marks a `file` source as one of the session's artifacts. */
@@ -91,15 +100,6 @@ export function importHistory(messages: readonly Message[]): { id: string; conte
 }
 
 function functionCallOf({ id, function: { name, arguments: text } }: ToolCall): FunctionCall {
-  const args = parsed(text || '{}');
+  const args = parseIfJson(text || '{}');
   return isJsonObject(args) ? { id, name, args } : { id, name, args: {}, malformedArgs: text };
-}
-
-/** Gives nothing for text that is not JSON. */
-export function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

@@ -1,6 +1,6 @@
 import { omitOptionalNulls } from '@ag-ui/core';
 import { EventSchema } from '@ag-ui/core/schemas';
-import { isDeeperThan, isJsonObject, type JsonObject, KeelsonError, parseWith } from '#core';
+import { isDeeperThan, isJsonObject, JsonMeter, type JsonObject, KeelsonError, parseWith } from '#core';
 import type { AgUiEvent } from './events.ts';
 import { RULES } from './verifier.ts';
 
@@ -45,9 +45,11 @@ export class EventReader {
 function decode(data: string): JsonObject {
   let value: unknown;
   try {
+    new JsonMeter(Infinity).add(data);
     value = JSON.parse(data);
   } catch (cause) {
-    throw new KeelsonError('invalid_stream', 'An event is not valid JSON.', { cause });
+    const problem = cause instanceof KeelsonError ? `is too large. ${cause.message}` : 'is not valid JSON.';
+    throw new KeelsonError('invalid_stream', `An event ${problem}`, { cause });
   }
   if (isJsonObject(value)) return value;
   throw new KeelsonError('invalid_stream', 'An event must be a JSON object.');

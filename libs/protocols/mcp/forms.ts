@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { type Answer, takesReply, type Json, type JsonObject, type Pause } from '#core';
+import { type Answer, takesReply, type Json, type JsonObject, parseIfJson, type Pause } from '#core';
 import { wordsOf } from '../pause-words.ts';
 
 /** What an elicitation asks. ACP has the same forms as MCP. */
@@ -89,9 +89,6 @@ function only(name: string, field: Field): Form['requestedSchema'] {
 }
 
 function parsed(text: string): Json {
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return text;
-  }
+  const value = parseIfJson(text);
+  return value === undefined ? text : value;
 }

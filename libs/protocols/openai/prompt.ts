@@ -2,7 +2,7 @@ import {
   type Content,
   faultAt,
   type FunctionCall,
-  isDeeperThan,
+  parseIfJson,
   isJsonObject,
   type Part,
   type Path,
@@ -10,8 +10,6 @@ import {
 } from '#core';
 import { filePart } from '../data-url.ts';
 import { type Message, plainText, type UserPart } from './request.ts';
-
-const MAX_DEPTH = 64;
 
 /** The conversation of a request. */
 export function promptOf(messages: readonly Message[]): PromptMessage[] {
@@ -79,11 +77,8 @@ function partOf(part: UserPart, path: Path): Part {
 }
 
 function callOf(id: string, name: string, text: string): FunctionCall {
-  try {
-    const args: unknown = JSON.parse(text || '{}');
-    if (isJsonObject(args) && !isDeeperThan(args, MAX_DEPTH)) return { id, name, args };
-  } catch {
-    // A model may have written them so.
-  }
+  const args = parseIfJson(text || '{}');
+  if (isJsonObject(args)) return { id, name, args };
+  // A model may have written them so.
   return { id, name, args: {}, malformedArgs: text };
 }

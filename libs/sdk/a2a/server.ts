@@ -34,7 +34,7 @@ export interface A2aRequest extends CardRequest {
   signal: AbortSignal;
   contentType: string | undefined;
   /** Throws if it is not JSON. */
-  body(): Json;
+  body(): Json | Promise<Json>;
 }
 
 export type A2aReply = (JsonReply | { frames: AsyncIterable<string> }) & { extensions?: string[] };
@@ -72,8 +72,8 @@ export class A2aServer {
       success: (result) => ({ jsonrpc: '2.0', id, result }),
       failure: (error) => rpcError(error, id, this.describe),
     };
-    return this.answer(request, binding, () => {
-      const body = bodyOf(request);
+    return this.answer(request, binding, async () => {
+      const body = await bodyOf(request);
       id = Call.shape.id.safeParse(isJsonObject(body) ? body['id'] : null).data ?? null;
       const { data: call } = Call.safeParse(body);
       if (!call) throw invalidCall();
@@ -83,8 +83,8 @@ export class A2aServer {
 
   rest(request: A2aRequest, verb: string, path: string, query: JsonObject): Promise<A2aReply> {
     const binding: Binding = { success: (result) => result ?? {}, failure: (error) => restError(error, this.describe) };
-    return this.answer(request, binding, () => {
-      const fields = verb === 'POST' ? bodyOf(request) : query;
+    return this.answer(request, binding, async () => {
+      const fields = verb === 'POST' ? await bodyOf(request) : query;
       if (!isJsonObject(fields)) throw new RequestMalformedError('Send a JSON object.');
       return { jsonrpc: '2.0', id: null, ...callFor(verb, path, fields) };
     });
@@ -101,11 +101,11 @@ export class A2aServer {
     return { json, savedAt: stored?.createdAt ? new Date(stored.createdAt * 1000) : undefined };
   }
 
-  private async answer(request: A2aRequest, binding: Binding, read: () => Call): Promise<A2aReply> {
+  private async answer(request: A2aRequest, binding: Binding, read: () => Promise<Call>): Promise<A2aReply> {
     const agent = await agentFor(this.services.catalog, request.caller, request.agent);
     const extensions = request.extensions.includes(A2UI.uri) ? [A2UI.uri] : undefined;
     try {
-      const outcome = await this.call(agent, request, read());
+      const outcome = await this.call(agent, request, await read());
       if ('results' in outcome) return { frames: framesOf(outcome.results, binding), extensions };
       return { status: 200, body: binding.success(outcome.result), extensions };
     } catch (error) {
@@ -141,9 +141,9 @@ function describeAgent({ root, definition, pins }: CompiledAgent, origin: string
 }
 
 /** JSON is taken under any media type, but what is not JSON is refused by the type that it claims. */
-function bodyOf(request: A2aRequest): Json {
+async function bodyOf(request: A2aRequest): Promise<Json> {
   try {
-    return request.body();
+    return await request.body();
   } catch (error) {
     if (!hasCode(error, 'invalid_json') || /json/i.test(request.contentType ?? 'json')) throw error;
     throw new ContentTypeNotSupportedError('Send JSON, as application/json.');

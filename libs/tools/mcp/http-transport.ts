@@ -6,8 +6,9 @@ import {
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
 import { fetch, type RequestInit } from 'undici';
-import { KeelsonError } from '#core';
+import { JsonMeter, KeelsonError, messageOf } from '#core';
 import type { Egress } from '#platform/egress';
+import { MAX_RESULT_DEPTH } from '../exact-json.ts';
 import { Challenge, STREAM_CUT } from './failures.ts';
 
 /** A server may ask for none, and would then have us spin. */
@@ -22,15 +23,25 @@ export function guardedFetch(egress: Egress, maxBytes: number): FetchLike {
   return async (url, init) => {
     const allowance = allowances.getStore() ?? { bytes: maxBytes };
     const { body, status, statusText, headers } = await fetch(url, { ...(init as RequestInit), dispatcher });
+    const meter = new JsonMeter(MAX_RESULT_DEPTH);
     const cap = new TransformStream<Uint8Array, Uint8Array>({
       transform(chunk, controller): void {
         allowance.bytes -= chunk.length;
-        if (allowance.bytes >= 0) return controller.enqueue(chunk);
-        throw new KeelsonError('response_too_large', `The server answered, but with more than ${maxBytes} bytes.`);
+        if (allowance.bytes < 0) throw tooMuch(`more than ${maxBytes} bytes.`);
+        try {
+          meter.add(chunk);
+        } catch (error) {
+          throw tooMuch(`too much. ${messageOf(error)}`);
+        }
+        controller.enqueue(chunk);
       },
     });
     return new Response(body?.pipeThrough(cap), { status, statusText, headers: [...headers] });
   };
+}
+
+function tooMuch(what: string): KeelsonError {
+  return new KeelsonError('response_too_large', `The server answered, but with ${what}`);
 }
 
 /** Leaves challenges to its caller, and fails a request whose stream is lost, where the SDK would wait for ever. */

@@ -3,13 +3,14 @@ import {
   type ArgumentsDelta,
   callsOf,
   canonicalJson,
+  parseIfJson,
   type Delta,
   type FunctionCall,
   type Part,
   reasoningOf,
   textOf,
 } from '#core';
-import { argumentsOf, parsed } from '../content.ts';
+import { argumentsOf } from '../content.ts';
 import type { AgUiEvent } from '../events.ts';
 import type { Outlet } from './outlet.ts';
 
@@ -132,5 +133,5 @@ export class Speech {
 function restOf(call: FunctionCall, streamed: string): string | undefined {
   const whole = argumentsOf(call);
   if (whole.startsWith(streamed)) return whole.slice(streamed.length);
-  return canonicalJson(parsed(streamed) ?? null) === canonicalJson(call.args) ? '' : undefined;
+  return canonicalJson(parseIfJson(streamed) ?? null) === canonicalJson(call.args) ? '' : undefined;
 }
