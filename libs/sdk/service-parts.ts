@@ -9,4 +9,5 @@ export { QueueConsumer } from '#runtime/tasks/queue-consumer';
 export { TaskProcessor } from '#runtime/tasks/task-processor';
 export { TaskQueue } from '#runtime/tasks/task-queue';
 export { Tasks } from '#runtime/tasks/tasks';
+export type { Download } from '#store/artifacts/artifact-store';
 export { Store } from '#store/store';

@@ -70,7 +70,7 @@ class ArtifactsController {
     @Res() reply: FastifyReply,
   ): Promise<void> {
     const [artifacts, session] = await this.open(caller, id);
-    sendDownload(reply, found(await artifacts.load(session, name, version), name, version));
+    sendDownload(reply, found(await artifacts.download(session, name, version), name, version));
   }
 
   @Get(':name/versions')

@@ -1,8 +1,9 @@
-import { type Artifact, type ArtifactInfo, hasCode, KeelsonError, type SessionInfo, unixTime } from '#core';
+import { type ArtifactInfo, hasCode, KeelsonError, type SessionInfo, unixTime } from '#core';
 import type { Cipher } from '#platform/cipher';
 import type { Config } from '#platform/config/config';
 import { assertActive } from '#runtime/limits/suspension';
 import type { Throttle } from '#runtime/limits/throttle';
+import type { Download } from '#store/artifacts/artifact-store';
 import type { Store } from '#store/store';
 import type { Tenants } from '../tenants/tenants.ts';
 import type { Credentials } from './credentials.ts';
@@ -46,13 +47,13 @@ export class Links {
     return { url: `${this.config.server.public_url ?? origin}/${DOWNLOADS}?link=${link}`, expiresAt };
   }
 
-  async open(link: string): Promise<Artifact> {
+  async open(link: string): Promise<Download> {
     const grant = this.read(link);
     if (grant && grant.expiresAt > unixTime() && (await this.stands(grant))) {
       const { tenant, session, name, version } = grant;
       // As the user's request, so that whoever is given a link cannot use up the tenant's share.
       await this.throttle.request({ kind: 'user', tenant, userId: session.userId, claims: {} });
-      const artifact = await this.store.of(tenant).artifacts.load(session, name, version);
+      const artifact = await this.store.of(tenant).artifacts.download(session, name, version);
       // A name that is deleted and saved again starts at version 1 again.
       if (artifact?.createdAt === grant.createdAt) return artifact;
     }

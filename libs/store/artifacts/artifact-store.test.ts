@@ -44,6 +44,18 @@ describe.each([
     expect(await store.load(session, name, 2 ** 40)).toBeUndefined();
   });
 
+  test('a download comes in pieces, and fails if its artifact goes meanwhile', async () => {
+    const { store, session } = await open(config);
+    const data = randomBytes(2 ** 20 + 3);
+    await store.save(session, 'a', { mimeType: 'image/png', data });
+    const pieces = await Array.fromAsync((await store.download(session, 'a')).pieces);
+    expect(pieces.map(({ length }) => length)).toEqual([2 ** 20, 3]);
+    expect(data.equals(Buffer.concat(pieces))).toBe(true);
+    const begun = await store.download(session, 'a');
+    await store.delete(session, 'a');
+    await expect(Array.fromAsync(begun.pieces)).rejects.toMatchObject({ code: 'not_found' });
+  });
+
   test('bytes are removed with the last session that has them', async () => {
     const { store, session, tenant } = await open(config);
     const first = await store.save(session, 'a', text('one'));

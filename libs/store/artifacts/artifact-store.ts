@@ -22,6 +22,13 @@ const INFO = `name, version, mime_type AS "mimeType", size, extract(epoch FROM c
 
 const Label = z.object({ name: ArtifactName, mimeType: MediaType });
 
+const PIECE_BYTES = 2 ** 20;
+
+/** An artifact whose bytes are read as they are taken. */
+export interface Download extends ArtifactInfo {
+  pieces: AsyncIterable<Uint8Array>;
+}
+
 export function sessionOwner({ key }: SessionInfo): string {
   return `session:${key}`;
 }
@@ -76,6 +83,28 @@ export class ArtifactStore implements Artifacts {
     const found = await this.find(session, name, version);
     const data = found && (await this.blobs.get(found.blob));
     return data && { ...found.info, data };
+  }
+
+  /** The first piece is read now, so that a store that is down is an error and not a reply that breaks off. */
+  async download(session: SessionInfo, name: string, version?: number): Promise<Download | undefined> {
+    const found = await this.find(session, name, version);
+    if (!found) return undefined;
+    const { size } = found.info;
+    const pieceAt = (start: number): Promise<Uint8Array | undefined> =>
+      this.blobs.get(
+        found.blob,
+        size > PIECE_BYTES ? { start, end: Math.min(start + PIECE_BYTES, size) - 1 } : undefined,
+      );
+    async function* piecesFrom(piece: Uint8Array | undefined): AsyncGenerator<Uint8Array> {
+      for (let next = PIECE_BYTES; piece; next += PIECE_BYTES) {
+        yield piece;
+        if (next >= size) return;
+        piece = await pieceAt(next);
+      }
+      throw notFound('artifact', name);
+    }
+    const first = await pieceAt(0);
+    return first && { ...found.info, pieces: piecesFrom(first) };
   }
 
   async describe(session: SessionInfo, name: string, version?: number): Promise<ArtifactInfo | undefined> {

@@ -1,7 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import { KeelsonError } from '#core';
 import type { Database, Queryable } from '../database.ts';
-import { type ArtifactConfig, type Backend, directoryBackend, postgresBackend, s3Backend } from './backends.ts';
+import {
+  type ArtifactConfig,
+  type Backend,
+  type ByteRange,
+  directoryBackend,
+  postgresBackend,
+  s3Backend,
+} from './backends.ts';
 
 const COLLECTED_AT_ONCE = 16;
 
@@ -35,9 +42,9 @@ export class Blobs {
     }
   }
 
-  async get(blob: string): Promise<Uint8Array | undefined> {
+  async get(blob: string, range?: ByteRange): Promise<Uint8Array | undefined> {
     const [backend, id] = this.locate(blob);
-    return backend.get(id);
+    return backend.get(id, range);
   }
 
   /** Removes the loose bytes that are due and that no artifact has. */
