@@ -152,6 +152,16 @@ test('the quota holds for writes at once, and for the number of files', async ()
   await call('fs_create_directory', { path: 'd/e' });
 });
 
+test('no write or edit makes a file that is too large to read, and an edit changes 100,000 places at most', async () => {
+  const { call, write } = await open();
+  await expect(write('a', 'é'.repeat(2 ** 22 + 1))).rejects.toThrow('8388608 bytes');
+  await write('a', `${'x'.repeat(100_000)}${'y'.repeat(100_001)}`);
+  const replace = (oldText, newText) => call('fs_replace_in_file', { path: 'a', oldText, newText, replaceAll: true });
+  await expect(replace('x', '語'.repeat(30))).rejects.toThrow('8388608 bytes');
+  await expect(replace('y', 'z')).rejects.toThrow('over 100000 times');
+  expect(await replace('x', 'z')).toMatchObject({ replacements: 100_000 });
+});
+
 test("another process's hold on the workspace is waited for, until it goes stale", async () => {
   const { call, directory } = await open();
   const lock = `${await directory()}.lock`;

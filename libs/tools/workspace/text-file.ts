@@ -37,6 +37,15 @@ export async function readText({ absolute, relative }: WorkspacePath): Promise<s
   return bytes.toString();
 }
 
+/** A larger file could not be read again. */
+export function assertTextFits(bytes: number): void {
+  if (bytes <= MAX_TEXT_BYTES) return;
+  throw new KeelsonError(
+    'tool_error',
+    `The file would be larger than the ${MAX_TEXT_BYTES} bytes that this tool takes.`,
+  );
+}
+
 /** Replaces the file in one step, so that a crash leaves either the old text or the new. */
 export async function writeText(
   directory: string,
@@ -44,8 +53,10 @@ export async function writeText(
   text: string,
   quota: ToolConfig['workspace'],
 ): Promise<void> {
+  const size = Buffer.byteLength(text);
+  assertTextFits(size);
   const before = await statsOf(file.absolute);
-  const bytes = Buffer.byteLength(text) - (before?.size ?? 0);
+  const bytes = size - (before?.size ?? 0);
   if (bytes > 0 || !before)
     await assertWithinQuota(directory, quota, { bytes, files: await missingSteps(file.absolute) });
   await mkdir(dirname(file.absolute), { recursive: true });

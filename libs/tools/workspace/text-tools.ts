@@ -2,8 +2,10 @@ import { z } from 'zod';
 import { type Action, KeelsonError, notFound, type Tool } from '#core';
 import { Offset, pageChars, pageOf } from '../artifacts/text-page.ts';
 import type { ToolEnvironment } from '../environment.ts';
-import { MAX_TEXT_BYTES, readText, revisionsSeen, sighting, writeText } from './text-file.ts';
+import { assertTextFits, MAX_TEXT_BYTES, readText, revisionsSeen, sighting, writeText } from './text-file.ts';
 import { pathAction, RelativePath, workspaceTool } from './workspace-tool.ts';
+
+const MAX_REPLACEMENTS = 100_000;
 
 const Line = z.int().min(1).optional();
 const Text = z.string().max(MAX_TEXT_BYTES);
@@ -107,17 +109,14 @@ function replaced(text: string, edit: z.infer<typeof Replace>): { text: string; 
   const isCrlf = text.includes('\r\n') && !/(?<!\r)\n/.test(text);
   const fitted = (piece: string): string => (isCrlf ? piece.replaceAll(/\r?\n/g, '\r\n') : piece);
   const [oldText, newText] = [fitted(edit.oldText), fitted(edit.newText)];
-  const pieces = text.split(oldText);
+  const pieces = text.split(oldText, MAX_REPLACEMENTS + 2);
   const replacements = pieces.length - 1;
   if (replacements === 0) throw new KeelsonError('tool_error', 'oldText is not in the file. Read it again.');
+  if (replacements > MAX_REPLACEMENTS)
+    throw new KeelsonError('tool_error', `oldText occurs over ${MAX_REPLACEMENTS} times. Add context to it.`);
   if (replacements > 1 && !edit.replaceAll) {
     throw new KeelsonError('tool_error', `oldText occurs ${replacements} times. Add context to it, or set replaceAll.`);
   }
-  if (text.length + replacements * (newText.length - oldText.length) > MAX_TEXT_BYTES) {
-    throw new KeelsonError(
-      'tool_error',
-      `The file would be larger than the ${MAX_TEXT_BYTES} bytes that this tool takes.`,
-    );
-  }
+  assertTextFits(text.length + replacements * (newText.length - oldText.length));
   return { text: pieces.join(newText), replacements };
 }
