@@ -55,7 +55,7 @@ export class JsonMeter {
 }
 
 function tooMany(limit: string): KeelsonError {
-  return new KeelsonError('too_large', `JSON may have ${limit} in all. Send a larger document as text, or as a file.`);
+  return new KeelsonError('too_large', `JSON may have ${limit} in all. A larger document must be sent as text.`);
 }
 
 /** Gives nothing for text that is not JSON, or that is past the bounds. */

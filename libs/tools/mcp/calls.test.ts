@@ -163,12 +163,23 @@ describe.each(REVISIONS)('a server of the %s revision', (revision) => {
   });
 
   test('an answer past the size limit is not read, and does not look like a call that never ran', async () => {
-    const site = await startMcp(revision, (server) => server.registerTool('big', {}, () => says('x'.repeat(100_000))));
-    const { source } = connectMcp(site, {}, { config: { tools: { max_response_bytes: 10_000 } } });
-    await expect(call(source, 'big')).rejects.toMatchObject({
-      code: expect.stringMatching(/^(response_too_large|outcome_unknown)$/),
+    const site = await startMcp(revision, (server) => {
+      server.registerTool('big', {}, () => says('x'.repeat(1_000_000)));
+      const rows = Array.from({ length: 100_001 }, () => ({ a: 1 }));
+      server.registerTool('wide', {}, () => ({ content: [], structuredContent: { rows } }));
     });
+    const { source } = connectMcp(site, {}, { config: { tools: { max_response_bytes: 1_000_000 } } });
+    await expect(call(source, 'big')).rejects.toMatchObject(failure('response_too_large', '1000000 bytes'));
+    await expect(call(source, 'wide')).rejects.toMatchObject(failure('response_too_large', '100000 keys'));
   });
+});
+
+test('of the files in one answer, a hundred are kept', async () => {
+  const content = Array.from({ length: 101 }, (_, i) => ({ type: 'image', mimeType: 'image/png', data: btoa(`${i}`) }));
+  const site = await startMcp('2025', (server) => server.registerTool('album', {}, () => ({ content })));
+  const { content: blocks } = await call(connectMcp(site).source, 'album');
+  expect(blocks.filter(({ artifact }) => artifact)).toHaveLength(100);
+  expect(blocks[100].note).toMatch('may have 100 files');
 });
 
 test('users get sessions of their own on a server that keeps state, unless the entry shares one', async () => {

@@ -1,11 +1,10 @@
 import type { GetPromptResult, ReadResourceResult } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import type { Json, JsonObject, Tool, ToolContext } from '#core';
-import { sessionArtifacts } from '../artifacts/session-artifacts.ts';
 import { defineTool } from '../define-tool.ts';
 import { type CallRequest, callServer } from './call.ts';
 import type { Listing } from './connection.ts';
-import { readBlock, readContents, summaryOf } from './results.ts';
+import { fileSaver, readBlock, readContents, summaryOf } from './results.ts';
 import type { McpServer } from './server.ts';
 
 const MAX_WAIT_SECONDS = 3600;
@@ -50,9 +49,9 @@ export function resourceTools(server: McpServer, { hasSubscriptions }: Listing):
         const result = await read<ReadResourceResult>(server, context, ({ client }, extra, options) =>
           client.readResource({ uri, ...extra }, { ...options, ...UNCACHED }),
         );
+        const save = fileSaver(artifacts, context);
         const contents: Json[] = [];
-        for (const item of result.contents)
-          contents.push(await readContents(item, sessionArtifacts(artifacts, context)));
+        for (const item of result.contents) contents.push(await readContents(item, save));
         return { contents };
       },
     }),
@@ -102,9 +101,10 @@ export function promptTools(server: McpServer): Tool[] {
         const prompt = await read<GetPromptResult>(server, context, ({ client }, extra, options) =>
           client.getPrompt({ ...params, ...extra }, options),
         );
+        const save = fileSaver(artifacts, context);
         const messages: Json[] = [];
         for (const { role, content } of prompt.messages) {
-          messages.push({ role, ...(await readBlock(content, sessionArtifacts(artifacts, context))) });
+          messages.push({ role, ...(await readBlock(content, save)) });
         }
         return { description: prompt.description, messages };
       },

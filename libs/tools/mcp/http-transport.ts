@@ -14,8 +14,23 @@ import { Challenge, STREAM_CUT } from './failures.ts';
 /** A server may ask for none, and would then have us spin. */
 const MIN_RECONNECT_MS = 100;
 
-/** What the responses to one operation, such as all the pages of a list, may still add up to. */
-export const allowances = new AsyncLocalStorage<{ bytes: number }>();
+interface Allowance {
+  /** What the responses to one operation, such as all the pages of a list, may still add up to. */
+  bytes: number;
+  refusal?: KeelsonError;
+}
+
+const allowances = new AsyncLocalStorage<Allowance>();
+
+/** The SDK takes a stream that we cut for one that was lost, so the cause is kept beside it. */
+export async function withinBytes<Result>(bytes: number, work: () => Promise<Result>): Promise<Result> {
+  const allowance: Allowance = { bytes };
+  try {
+    return await allowances.run(allowance, work);
+  } catch (error) {
+    throw allowance.refusal ?? error;
+  }
+}
 
 /** Goes through the guard, and caps what it reads. Timeouts are the caller's. */
 export function guardedFetch(egress: Egress, maxBytes: number): FetchLike {
@@ -27,11 +42,11 @@ export function guardedFetch(egress: Egress, maxBytes: number): FetchLike {
     const cap = new TransformStream<Uint8Array, Uint8Array>({
       transform(chunk, controller): void {
         allowance.bytes -= chunk.length;
-        if (allowance.bytes < 0) throw tooMuch(`more than ${maxBytes} bytes.`);
+        if (allowance.bytes < 0) throw tooMuch(allowance, `more than ${maxBytes} bytes.`);
         try {
           meter.add(chunk);
         } catch (error) {
-          throw tooMuch(`too much. ${messageOf(error)}`);
+          throw tooMuch(allowance, `too much. ${messageOf(error)}`);
         }
         controller.enqueue(chunk);
       },
@@ -40,8 +55,8 @@ export function guardedFetch(egress: Egress, maxBytes: number): FetchLike {
   };
 }
 
-function tooMuch(what: string): KeelsonError {
-  return new KeelsonError('response_too_large', `The server answered, but with ${what}`);
+function tooMuch(allowance: Allowance, what: string): KeelsonError {
+  return (allowance.refusal = new KeelsonError('response_too_large', `The server answered, but with ${what}`));
 }
 
 /** Leaves challenges to its caller, and fails a request whose stream is lost, where the SDK would wait for ever. */

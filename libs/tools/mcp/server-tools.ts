@@ -1,14 +1,13 @@
 import type { CallToolResult, Tool as Definition } from '@modelcontextprotocol/client';
 import { z } from 'zod';
 import { isRepeatable, type JsonObject, KeelsonError, type Tool } from '#core';
-import { sessionArtifacts } from '../artifacts/session-artifacts.ts';
 import { defineTool } from '../define-tool.ts';
 import { lenientCheck } from '../lenient-check.ts';
 import { nameGiver } from '../unique-name.ts';
 import { callServer } from './call.ts';
 import type { Listing } from './connection.ts';
 import { promptTools, resourceTools } from './context-tools.ts';
-import { readToolResult, textIn } from './results.ts';
+import { fileSaver, readToolResult, textIn } from './results.ts';
 import type { McpServer } from './server.ts';
 
 export const SIGN_IN_TOOL = 'authorize';
@@ -87,7 +86,7 @@ function serverTool(
         },
         context,
       );
-      return readToolResult(result, sessionArtifacts(environment.artifacts, context));
+      return readToolResult(result, fileSaver(environment.artifacts, context));
     },
   };
 }

@@ -9,7 +9,7 @@ import { type Access, accessFor } from './access.ts';
 import { Connection, type Features, type Listing } from './connection.ts';
 import { connections } from './connections.ts';
 import { Challenge, failureOf, isForgotten } from './failures.ts';
-import { allowances, guardedFetch, HttpTransport } from './http-transport.ts';
+import { guardedFetch, HttpTransport, withinBytes } from './http-transport.ts';
 import { digestOf } from './records.ts';
 
 export interface Errand<Result> {
@@ -107,7 +107,7 @@ export class McpServer {
     return connections.use(claim, async (connection) => {
       connection.headers = access.headers;
       try {
-        return await allowances.run({ bytes: config.tools.max_response_bytes }, () => work(connection));
+        return await withinBytes(config.tools.max_response_bytes, () => work(connection));
       } catch (error) {
         if (isForgotten(error)) {
           connection.isSpent = true;
