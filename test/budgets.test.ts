@@ -189,7 +189,10 @@ test.concurrent('suspending a tenant stops its runs and tasks on every replica, 
 
   await admin.ok('PATCH', `/tenants/${id}`, { suspended: true });
   await until(() => talker.prompts[0].isCut && job.calls[0].isCut);
-  expect(await api.send('GET', '/agents')).toMatchObject({ status: 403, body: { code: 'tenant_suspended' } });
+  expect(await api.send('GET', '/agents')).toMatchObject({
+    status: 403,
+    body: { code: 'tenant_suspended', error: expect.stringContaining(id) },
+  });
 
   await admin.ok('PATCH', `/tenants/${id}`, { suspended: false });
   await api.reaches(talking.runId, 'cancelled');

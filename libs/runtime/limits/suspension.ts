@@ -9,8 +9,9 @@ export interface TenantSource {
   get(id: string): Promise<TenantRecord>;
 }
 
-export function assertActive({ id, suspended }: TenantRecord): void {
-  if (suspended) throw new KeelsonError('tenant_suspended', `The tenant "${id}" is suspended. Ask the operator.`);
+export function assertActive({ id, suspended }: Pick<TenantRecord, 'id' | 'suspended'>): void {
+  if (suspended)
+    throw new KeelsonError('tenant_suspended', `The tenant "${id}" is suspended. Ask the operator to resume it.`);
 }
 
 const STOPPED_AT_ONCE = 8;

@@ -1,6 +1,7 @@
 import { KeelsonError, type OidcSettings, unixTime } from '#core';
 import type { Scope } from '#core/api/keys';
 import type { Principal } from '#runtime/access';
+import { assertActive } from '#runtime/limits/suspension';
 import type { Basis, Standing, User } from '#store/identity/credential-directory';
 import { hash } from 'node:crypto';
 
@@ -45,7 +46,7 @@ export function inForce(claim: Claim, { suspended, key, oidc }: Standing, erased
   if (predates(claim, erasedAt)) throw unauthorized('The token is from before its user was erased.');
   const expiresAt = Math.min(claim.expiresAt ?? Infinity, key?.expiresAt ?? Infinity);
   if (expiresAt <= now) throw expiredToken();
-  if (suspended) throw new KeelsonError('tenant_suspended', 'This tenant is suspended. Ask the operator to resume it.');
+  assertActive({ id: claim.tenant, suspended: suspended === true });
   return { ...claim, scopes: isKey ? key?.scopes : undefined, expiresAt: expiresAt < Infinity ? expiresAt : undefined };
 }
 
