@@ -12,8 +12,9 @@ export class ServiceModule {
     { config, logger, probes: _probes, close: _close, ...parts }: Service,
     readiness: Readiness,
   ): DynamicModule {
-    const { pauses, processor, runner, runs, sessions, tasks } = parts.runtime;
-    const instances = [...Object.values(parts), pauses, processor, runner, runs, sessions, tasks, readiness];
+    const { events, forks, pauses, processor, removal, runner, runs, sessions, tasks } = parts.runtime;
+    const ofRuntime = [events, forks, pauses, processor, removal, runner, runs, sessions, tasks];
+    const instances = [...Object.values(parts), ...ofRuntime, readiness];
     const providers = [
       { provide: CONFIG, useValue: config },
       { provide: LOGGER, useValue: logger },

@@ -1,5 +1,5 @@
 import type { SystemStore } from '#store/system-store';
-import type { SessionFiles } from './sessions.ts';
+import type { SessionFiles } from './session-files.ts';
 
 export const JANITOR_INTERVAL_MS = 2000;
 

@@ -18,7 +18,11 @@ import { PostOffice } from './post-office.ts';
 import { Runner, shuttingDown } from './runner.ts';
 import { Runs } from './runs.ts';
 import type { Scheduler } from './scheduler.ts';
-import { type SessionFiles, Sessions } from './sessions.ts';
+import { SessionEvents } from './session-events.ts';
+import type { SessionFiles } from './session-files.ts';
+import { SessionForks } from './session-forks.ts';
+import { SessionRemoval } from './session-removal.ts';
+import { Sessions } from './sessions.ts';
 import { Sweeper } from './sweeper.ts';
 import { TaskProcessor } from './tasks/task-processor.ts';
 import type { TaskQueue } from './tasks/task-queue.ts';
@@ -44,6 +48,9 @@ export interface RuntimeParts {
 /** Everything in one process that runs agents. Any number of these may share a database. */
 export class Runtime {
   readonly sessions: Sessions;
+  readonly events: SessionEvents;
+  readonly forks: SessionForks;
+  readonly removal: SessionRemoval;
   readonly runner: Runner;
   readonly runs: Runs;
   readonly pauses: Pauses;
@@ -87,7 +94,10 @@ export class Runtime {
       leases,
       bus,
     ));
-    const sessions = (this.sessions = new Sessions({ store, catalog, feeds, office, tasks, files }));
+    const sessions = (this.sessions = new Sessions({ store, catalog }));
+    this.events = new SessionEvents({ sessions, store, catalog, feeds, office });
+    this.removal = new SessionRemoval({ sessions, store, office, tasks, files });
+    this.forks = new SessionForks({ sessions, removal: this.removal, store, catalog, files });
     const runs = (this.runs = new Runs(store, feeds, office));
     const pauses = (this.pauses = new Pauses(store, catalog, runs, office));
     const throttle = (this.throttle = new Throttle({ limits, tenants, budgets, leases, bus, logger }));

@@ -1,13 +1,4 @@
-import {
-  applyDelta,
-  faultAt,
-  type JsonObject,
-  KeelsonError,
-  keysIn,
-  type NewSession,
-  notFound,
-  type Page,
-} from '#core';
+import { faultAt, KeelsonError, type NewSession, notFound, type Page } from '#core';
 import type { SessionDetail, SessionsQuery, SessionSummary } from '#core/api/sessions';
 import { type Session, TASK_PREFIX } from '#store/session';
 import type { FoundSession } from '#store/sessions/sessions';
@@ -16,38 +7,15 @@ import { TEMPORARY_PREFIX, temporaryId } from '#store/sessions/temporary-session
 import { LRUCache } from 'lru-cache';
 import { actingUser, agentFor, assertMayUse, owns, type Principal, requiredUser } from './access.ts';
 import type { AgentCatalog } from './catalog.ts';
-import { forkOf } from './fork.ts';
-import { Envelope } from './live/envelope.ts';
-import { drainWithin, type EventStream } from './live/event-stream.ts';
-import type { Feeds } from './live/feeds.ts';
-import type { PostOffice } from './post-office.ts';
-import type { Tasks } from './tasks/tasks.ts';
-
-/** A page of events ends once it is past this. */
-const PAGE_CHARS = 4 * 1024 * 1024;
-
-/** What a session has outside its log: artifacts and a workspace. */
-export interface SessionFiles {
-  forget(session: Session): Promise<void>;
-  copy(origin: Session, fork: Session, asOf: number | undefined): Promise<void>;
-}
-
-interface SessionServices {
-  store: Store;
-  catalog: AgentCatalog;
-  feeds: Feeds;
-  office: PostOffice;
-  tasks: Tasks;
-  files: SessionFiles;
-}
 
 type Expected = Partial<Pick<Session, 'appName' | 'userId'>>;
 
+/** Creates sessions and finds them, for callers who may have them. */
 export class Sessions {
   /** Spares a turn one query. A stale entry's key matches no row, so nothing can be written through it. */
   private readonly known = new LRUCache<string, Session>({ max: 20_000 });
 
-  constructor(private readonly services: SessionServices) {}
+  constructor(private readonly services: { store: Store; catalog: AgentCatalog }) {}
 
   async create(
     caller: Principal,
@@ -111,83 +79,8 @@ export class Sessions {
     return this.services.store.of(caller.tenant).sessions.list({ ...query, userId: actingUser(caller, query.userId) });
   }
 
-  /** The change is an event like any other, so it goes through the session's one writer. */
-  async changeState(caller: Principal, id: string, stateDelta: JsonObject): Promise<SessionDetail> {
-    const { catalog, office, feeds } = this.services;
-    const { session } = await this.find(caller, id);
-    if (caller.kind !== 'key') assertMayUse(caller, await agentFor(catalog, caller, session.appName), stateDelta);
-    const eventId = crypto.randomUUID();
-    const head = await office.post(session, (locked) =>
-      locked.post({ kind: 'state', id: eventId, stateDelta }).then(() => locked.head.seq),
-    );
-    await drainWithin(feeds.follow(session, head, head), (event) => event.type === 'state' && event.id === eventId);
-    const view = await this.get(caller, id);
-    return { ...view, state: applyDelta(view.state, keysIn(stateDelta, 'session', 'user', 'app')) };
-  }
-
-  async delete(caller: Principal, id: string): Promise<void> {
-    await this.remove((await this.find(caller, id)).session);
-  }
-
-  async fork(caller: Principal, id: string, request: { seq?: number; sessionId?: string }): Promise<SessionDetail> {
-    const { catalog, store, files } = this.services;
-    const { sessions } = store.of(caller.tenant);
-    const { session, head } = await this.find(caller, id);
-    const { seq = head.seq, sessionId = crypto.randomUUID() } = request;
-    assertAddressable(sessionId);
-    if (caller.kind !== 'key') assertMayUse(caller, await agentFor(catalog, caller, session.appName), undefined);
-    if (seq > head.seq) throw faultAt('invalid_request', ['seq'], `The session's last event is ${head.seq}.`);
-    const [events, initialState] = await Promise.all([
-      store.journal.read(session, seq),
-      sessions.initialState(session),
-    ]);
-    const asOf = seq < head.seq ? (events.at(-1)?.time ?? 0) : undefined;
-    const fork = await sessions.copy(session, sessionId, { initialState, ...forkOf(events, initialState) });
-    if (!fork)
-      throw new KeelsonError('session_conflict', `There is already a session "${sessionId}". Choose another id.`);
-    await files.copy(session, fork, asOf).catch(async (error: unknown) => {
-      // A fork without its files would pass for a whole one, and keep its id from a second try.
-      await this.delete(caller, sessionId);
-      throw error;
-    });
-    return this.get(caller, sessionId);
-  }
-
-  async events(caller: Principal, id: string, after: number, limit: number): Promise<Page<Envelope>> {
-    const { session, head } = await this.find(caller, id);
-    const upTo = Math.min(head.seq, after + limit);
-    const items: Envelope[] = [];
-    for (let chars = 0; after + items.length < upTo && chars < PAGE_CHARS;) {
-      const page = await this.services.store.journal.page(session, after + items.length, upTo);
-      items.push(...page.events.map((event) => new Envelope(event)));
-      chars += page.chars;
-    }
-    const reached = after + items.length;
-    return { items, nextCursor: reached < head.seq ? String(reached) : null };
-  }
-
-  /** Every run's events, without an end. */
-  async follow(caller: Principal, id: string, after: number): Promise<EventStream> {
-    const { session, head } = await this.find(caller, id);
-    return this.services.feeds.follow(session, after, head.seq);
-  }
-
-  /** What hangs on the session goes first, so that after a crash a second DELETE still finds it. */
-  private async remove(session: Session): Promise<void> {
-    const { store, office, tasks, files } = this.services;
-    const { sessions } = store.of(session.tenant);
-    const removeDependants = async (): Promise<void> => {
-      for (const child of await sessions.startedBy(session)) await this.remove(child);
-      await files.forget(session);
-    };
-    await removeDependants();
-    const holders = await sessions.delete(session);
-    if (holders.token) office.poke(holders.token);
-    tasks.stop(session.tenant, holders.tasks);
-    store.journal.forget(session);
-    this.known.delete(`${session.tenant}/${session.id}`);
-    // A run that was still under way may have added to them.
-    await removeDependants();
+  forget({ tenant, id }: Session): void {
+    this.known.delete(`${tenant}/${id}`);
   }
 
   private remember(session: Session): Session {
@@ -197,7 +90,7 @@ export class Sessions {
 }
 
 /** Clients and proxies resolve these as steps of a path, even when they are escaped. */
-function assertAddressable(id: string): void {
+export function assertAddressable(id: string): void {
   if (id === '.' || id === '..') throw faultAt('invalid_request', ['sessionId'], `A URL cannot hold the id "${id}".`);
   const reserved = [TEMPORARY_PREFIX, TASK_PREFIX].find((prefix) => id.startsWith(prefix));
   if (reserved) throw faultAt('invalid_request', ['sessionId'], `Ids that begin with "${reserved}" are reserved.`);

@@ -34,12 +34,12 @@ class AgUiController {
   constructor(
     store: Store,
     catalog: Catalog,
-    { sessions, runner, runs, pauses }: Runtime,
+    { sessions, events, runner, runs, pauses }: Runtime,
     private readonly sender: EventSender,
     @Inject(LOGGER) private readonly logger: Logger,
   ) {
     this.load = async () =>
-      new (await import('#sdk/ag-ui/threads')).AgUiThreads({ store, catalog, sessions, runner, runs, pauses });
+      new (await import('#sdk/ag-ui/threads')).AgUiThreads({ store, catalog, sessions, events, runner, runs, pauses });
   }
 
   @Post(':name/ag-ui')

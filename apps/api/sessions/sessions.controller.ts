@@ -12,7 +12,7 @@ import {
 } from '#core/api/sessions';
 import { EventShape } from '#core/api/shapes';
 import type { Principal } from '#runtime/access';
-import { Sessions } from '#sdk/service-parts';
+import { SessionEvents, SessionForks, SessionRemoval, Sessions } from '#sdk/service-parts';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { EventSender, lastEventId, wantsEvents } from '../http/event-sender.ts';
@@ -25,6 +25,9 @@ const SessionBody = NewSession.meta({ example: { appName: 'assistant', userId: '
 export class SessionsController {
   constructor(
     private readonly sessions: Sessions,
+    private readonly log: SessionEvents,
+    private readonly forks: SessionForks,
+    private readonly removal: SessionRemoval,
     private readonly sender: EventSender,
   ) {}
 
@@ -57,13 +60,13 @@ export class SessionsController {
     @IdParam() id: string,
     @Body({ schema: SessionChanges }) body: SessionChanges,
   ): Promise<SessionDetail> {
-    return this.sessions.changeState(caller, id, { ...body.state, ...body.stateDelta });
+    return this.log.changeState(caller, id, { ...body.state, ...body.stateDelta });
   }
 
   @Delete(':id')
   @Route('tenant', 'Delete a session, and stop its runs and tasks')
   async delete(@Caller() caller: Principal, @IdParam() id: string): Promise<object> {
-    await this.sessions.delete(caller, id);
+    await this.removal.delete(caller, id);
     return {};
   }
 
@@ -74,7 +77,7 @@ export class SessionsController {
     @IdParam() id: string,
     @Body({ schema: ForkRequest }) body: ForkRequest,
   ): Promise<SessionDetail> {
-    return this.sessions.fork(caller, id, body);
+    return this.forks.fork(caller, id, body);
   }
 
   @Get(':id/events')
@@ -92,10 +95,10 @@ export class SessionsController {
   ): Promise<void> {
     const after = query.cursor === undefined ? (query.after ?? 0) : parseWith(z.object({ cursor: Seq }), query).cursor;
     if (wantsEvents(request)) {
-      const stream = await this.sessions.follow(caller, id, lastEventId(request) ?? after);
+      const stream = await this.log.follow(caller, id, lastEventId(request) ?? after);
       return this.sender.send(reply, stream);
     }
-    const { items, nextCursor } = await this.sessions.events(caller, id, after, query.limit);
+    const { items, nextCursor } = await this.log.page(caller, id, after, query.limit);
     void reply
       .type('application/json')
       .send(`{"items":[${items.map((item) => item.json).join(',')}],"nextCursor":${JSON.stringify(nextCursor)}}`);

@@ -10,12 +10,13 @@ import type { Session } from '#store/session';
 import { hash } from 'node:crypto';
 import { takesReply } from '#core';
 import type { ThreadLog, ThreadLogs } from './logs.ts';
-import type { Pauses, Runner, Runs, Sessions, Store } from '../service-parts.ts';
+import type { Pauses, Runner, Runs, SessionEvents, Sessions, Store } from '../service-parts.ts';
 
 export interface ThreadServices {
   store: Store;
   catalog: AgentCatalog;
   sessions: Sessions;
+  events: SessionEvents;
   runner: Runner;
   runs: Runs;
   pauses: Pauses;
@@ -55,10 +56,10 @@ export class Turn implements AsyncIterable<SessionEvent[]> {
   /** Returns the handle of the run that it starts, if it starts one now. */
   async begin(): Promise<RunHandle | undefined> {
     const { caller, session, log, thread, plan } = this.subject;
-    const { sessions, pauses, runs } = this.services;
+    const { events, pauses, runs } = this.services;
     const active = thread.run?.finished ? undefined : thread.run?.started.runId;
     if (active !== undefined && plan.answers.length > 0) {
-      if (plan.stateDelta) await sessions.changeState(caller, session.id, plan.stateDelta);
+      if (plan.stateDelta) await events.changeState(caller, session.id, plan.stateDelta);
       this.stream = (await pauses.resume(caller, active, plan.answers)).stream;
     } else if (plan.run) {
       return this.start(plan.run);

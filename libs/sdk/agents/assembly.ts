@@ -3,7 +3,7 @@ import type { Config } from '#platform/config/config';
 import type { Egress, EgressPools } from '#platform/egress';
 import { type Logger, moduleLogger } from '#platform/logger';
 import type { Budgets } from '#runtime/limits/budgets';
-import type { SessionFiles } from '#runtime/sessions';
+import type { SessionFiles } from '#runtime/session-files';
 import type { Store, TenantStore } from '#store/store';
 import type { CompilerParts } from '../compiler/position.ts';
 import { ContextAssembly } from '../context/assembly.ts';
