@@ -1,5 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
+import { inputRequired } from '@modelcontextprotocol/server';
 import { Client, until } from './support/client.ts';
+import { says, startMcp } from './support/mcp-servers.ts';
 import { call, calling, gate } from './support/puppets.ts';
 import { startWorld } from './support/world.ts';
 
@@ -164,12 +166,25 @@ describe('a limit', () => {
   test.concurrent('on live runs counts all replicas, and not the runs that wait for a person', async () => {
     const { api } = await tenantWith({ limits: { liveRuns: 3 } });
     const paying = llm(calling(call('pay')), { tools: [tool('pay', { needsApproval: true })] });
-    expect((await api.run(await api.session(paying))).status).toBe('waiting');
+    const asking = llm(calling(call('ask_user', { question: 'When?' })), { tools: ['ask_user'] });
+    const [approval, question] = [await api.run(await api.session(paying)), await api.run(await api.session(asking))];
+    expect([approval.status, question.status]).toEqual(['waiting', 'waiting']);
     const held = gate();
     const slow = { appName: await api.agent(llm(() => [held, 'done'])), userId: 'ann', background: true };
     const replies = await Promise.all(Array.from({ length: 8 }, (_, i) => start(api, `s${i}`, slow)));
     expect(replies.filter(({ ok }) => ok)).toHaveLength(3);
     expect(await replies.find(({ ok }) => !ok)!.json()).toMatchObject({ code: 'too_many_runs' });
+
+    // A message would overtake the approval with a new run, and keeps none of its files.
+    const newMessage = { parts: [{ inlineData: { mimeType: 'image/png', data: 'A'.repeat(80_000) } }] };
+    expect((await start(api, approval.sessionId, { newMessage }, { 'idempotency-key': 'new' })).status).toBe(429);
+    expect((await api.ok('GET', `/sessions/${approval.sessionId}/artifacts`)).items).toEqual([]);
+    expect((await api.answer(approval, { decision: 'approve' })).body.status).toBe('completed');
+    expect(await api.run(question.sessionId, 'Friday')).toMatchObject({
+      invocationId: question.invocationId,
+      output: expect.stringContaining('Friday'),
+    });
+
     const quick = await api.session(hello());
     await until(async () => (await start(api.on(second), quick)).status === 429);
     held.open();

@@ -10,7 +10,7 @@ export interface AdmissionRules {
   idempotency: Idempotency | undefined;
   maxQueued: number;
   sender: Answerer;
-  /** Why no new run may begin. A repeated request still finds its first. */
+  /** Why no new run may begin. The message may still answer a question. */
   refusal?: KeelsonError;
 }
 
@@ -27,29 +27,16 @@ const MAX_QUEUED_MEGABYTES = 32;
 export async function admit(locked: LockedSession, message: MessageItem, rules: AdmissionRules): Promise<Admitted> {
   const { ifBusy, idempotency, maxQueued } = rules;
   const { head } = locked;
-  const known = await locked.findRun(message.runId, idempotency);
-  if (known && known.requestHash !== (idempotency?.requestHash ?? null)) {
-    throw new KeelsonError(
-      'idempotency_conflict',
-      'This Idempotency-Key was used for a different request. Use a new key.',
-    );
-  }
-  if (known) return { kind: 'known', runId: known.id };
-  if (rules.refusal) throw rules.refusal;
+  const known = await knownRun(locked, idempotency, message.runId);
+  if (known) return { kind: 'known', runId: known };
 
-  const pauses = head.runId && head.waiting ? await locked.openPauses(head.runId) : [];
+  const pauses = await pausesOf(locked);
   const [only] = pauses;
-  if (
-    only &&
-    takesReply(only.pause) &&
-    (only.pause.by === 'user' || rules.sender.kind !== 'user') &&
-    message.content &&
-    pauses.length === 1 &&
-    (await locked.closePause(only.pause.id))
-  ) {
+  if (only && message.content && isForReply(pauses, rules.sender) && (await locked.closePause(only.pause.id))) {
     await answerWith(locked, only, message, rules);
     return { kind: 'answered', head: head.seq, pauseId: only.pause.id };
   }
+  if (rules.refusal) throw rules.refusal;
 
   const queued = (await locked.queuedRuns()).length;
   if (ifBusy === 'reject' && !only && (head.runId || queued > 0)) {
@@ -79,6 +66,34 @@ export async function admit(locked: LockedSession, message: MessageItem, rules: 
     steer: ifBusy === 'steer' && message.content && head.runId && !only ? true : undefined,
   });
   return { kind: 'queued', head: head.seq };
+}
+
+/** The run of an earlier request with this key, or else the one with this id. */
+export async function knownRun(
+  locked: LockedSession,
+  idempotency: Idempotency | undefined,
+  runId = '',
+): Promise<string | undefined> {
+  const known = await locked.findRun(runId, idempotency);
+  if (!known || known.requestHash === (idempotency?.requestHash ?? null)) return known?.id;
+  throw new KeelsonError(
+    'idempotency_conflict',
+    'This Idempotency-Key was used for a different request. Use a new key.',
+  );
+}
+
+/** Whether the sender's next message would be the answer to a question. */
+export async function awaitsReply(locked: LockedSession, sender: Answerer): Promise<boolean> {
+  return isForReply(await pausesOf(locked), sender);
+}
+
+async function pausesOf(locked: LockedSession): Promise<StoredPause[]> {
+  const { runId, waiting } = locked.head;
+  return runId && waiting ? await locked.openPauses(runId) : [];
+}
+
+function isForReply([only, other]: StoredPause[], sender: Answerer): boolean {
+  return !!only && !other && takesReply(only.pause) && (only.pause.by === 'user' || sender.kind !== 'user');
 }
 
 async function answerWith(

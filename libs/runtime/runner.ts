@@ -9,7 +9,7 @@ import type { Store } from '#store/store';
 import { hash } from 'node:crypto';
 import { v7 as newRunId } from 'uuid';
 import { agentFor, answererOf, assertMayUse, authOf, type Principal } from './access.ts';
-import { type AdmissionRules, admit } from './admission.ts';
+import { type AdmissionRules, admit, awaitsReply, knownRun } from './admission.ts';
 import { type AgentCatalog, TOOL_LOOKUP_MS } from './catalog.ts';
 import type { Drivers } from './driving/drivers.ts';
 import type { Leases } from './leases.ts';
@@ -66,30 +66,44 @@ export class Runner {
     request: Submission,
     idempotency?: Idempotency,
   ): Promise<RunHandle> {
-    const { leave, refusal } = await this.enter(caller, session, idempotency !== undefined);
+    const { throttle, runs, maxQueued } = this.services;
+    const rules: AdmissionRules = {
+      ifBusy: request.ifBusy ?? 'queue',
+      idempotency,
+      maxQueued,
+      sender: answererOf(caller),
+    };
+    let leave: (() => void) | undefined;
     try {
-      const message = await this.messageOf(caller, session, request);
-      const { ifBusy = 'queue' } = request;
-      const { maxQueued } = this.services;
-      const sender = answererOf(caller);
-      return await this.deliver(session, message, { ifBusy, idempotency, maxQueued, sender, refusal });
+      leave = await throttle.run(caller, session);
+    } catch (error) {
+      if (!(error instanceof KeelsonError)) throw error;
+      rules.refusal = error;
+      const earlier = await this.excuse(session, rules, error);
+      if (earlier) return runs.join(await runs.find(session.tenant, earlier), { after: 0, requestId: earlier });
+    }
+    try {
+      return await this.deliver(session, await this.messageOf(caller, session, request), rules);
     } finally {
       leave?.();
     }
   }
 
-  /** A repeat attaches to its first run whatever the limits, so a refusal waits until the message is known to be new. */
-  private async enter(
-    caller: Principal,
-    session: Session,
-    mayBeRepeat: boolean,
-  ): Promise<{ leave?: () => void; refusal?: KeelsonError }> {
-    try {
-      return { leave: await this.services.throttle.run(caller, session) };
-    } catch (error) {
-      if (mayBeRepeat && error instanceof KeelsonError) return { refusal: error };
-      throw error;
-    }
+  /**
+   * Throws the refusal, before any of the message is stored, unless the request begins no run. A repeat gets the id of
+   * its first, whatever the limit. An answer to a question goes on, however many runs are live.
+   */
+  private async excuse(session: Session, rules: AdmissionRules, refusal: KeelsonError): Promise<string | undefined> {
+    const { store, office } = this.services;
+    const { idempotency, sender } = rules;
+    const mayAnswer =
+      refusal.code === 'too_many_runs' && (await store.of(session.tenant).sessions.find(session.id))?.head.runId;
+    if (!idempotency && !mayAnswer) throw refusal;
+    return office.post(session, async (locked) => {
+      const earlier = idempotency && (await knownRun(locked, idempotency));
+      if (earlier || (mayAnswer && (await awaitsReply(locked, sender)))) return earlier;
+      throw refusal;
+    });
   }
 
   private async messageOf(caller: Principal, session: Session, request: Submission): Promise<MessageItem> {
