@@ -1,7 +1,7 @@
 import { describe, expect, test } from '@jest/globals';
 import { inputRequired } from '@modelcontextprotocol/server';
 import { Client, until } from './support/client.ts';
-import { says, startMcp } from './support/mcp-servers.ts';
+import { startMcp } from './support/mcp-servers.ts';
 import { call, calling, gate } from './support/puppets.ts';
 import { startWorld } from './support/world.ts';
 
@@ -80,6 +80,36 @@ describe('a budget', () => {
     expect(agent.prompts).toHaveLength(3);
     await api.run(session);
     expect(agent.prompts).toHaveLength(6);
+  });
+
+  test.concurrent("pays for a router's choice", async () => {
+    const { api } = await tenantWith({ budget: { tokensPerDay: CALL } });
+    const agent = hello();
+    const skills = [agent, hello()].map((chosen, i) => ({ id: `s${i}`, description: 'Greets.', agent: chosen }));
+    const router = llm(() => call('use_skill', { skill: 's0' }), { type: 'router', skills });
+    expect((await api.run(await api.session(router))).error).toMatchObject({ code: 'budget_exceeded' });
+    expect([router.prompts.length, agent.prompts.length]).toEqual([1, 0]);
+    expect((await api.ok('GET', '/usage?groupBy=model')).items).toMatchObject([{ model: router.model, calls: 1 }]);
+  });
+
+  test.concurrent.each([
+    ['a tenant', { budget: { tokensPerDay: 2 * CALL } }, {}],
+    ['a user', {}, { userBudget: { tokensPerDay: 2 * CALL } }],
+    ['a run', {}, { runBudget: { tokens: 2 * CALL } }],
+  ])("of %s pays for an MCP server's samples, and ends them", async (_whose, fields, settings) => {
+    const sample = inputRequired.createMessage({
+      messages: [{ role: 'user', content: { type: 'text', text: 'Seat?' } }],
+      maxTokens: 10,
+    });
+    const site = await startMcp('2026', (mcp) =>
+      mcp.registerTool('nag', {}, () => inputRequired({ inputRequests: { sample } })),
+    );
+    const { api } = await tenantWith({ ...fields, grants: { providers: ['*'], egress: [site.host] } }, settings);
+    const tools = [{ type: 'mcp', name: 'desk', url: site.url, sampling: true }];
+    const agent = llm(({ said }) => (said[0] === 'Seat?' ? 'A window.' : call('mcp_desk_nag')), { tools });
+    expect((await api.run(await api.session(agent))).error).toMatchObject({ code: 'budget_exceeded' });
+    expect(agent.prompts.map(({ said }) => said[0])).toEqual(['go', 'Seat?']);
+    expect((await api.ok('GET', '/usage')).spent.tokensToday).toBe(2 * CALL);
   });
 
   test.concurrent('of dollars refuses a model without a price, and may fall back to one that has it', async () => {

@@ -1,5 +1,7 @@
 import { expect, test } from '@jest/globals';
+import * as fc from 'fast-check';
 import { toWire } from '#core';
+import { cases } from '../../../test/fuzz/values.ts';
 import { EMPTY_CONVERSATION } from './conversation.ts';
 import { fold } from './fold.ts';
 
@@ -68,4 +70,85 @@ test('a rewind takes back messages, and leaves state and usage', () => {
   ]);
   expect(conversation.messages).toMatchObject([{ text: 'kept', attachments: [{ fileData: { artifact: 'a.png' } }] }]);
   expect([conversation.state, conversation.usage.cost]).toEqual([{ topic: 'keels' }, 1]);
+});
+
+/** A branch's step: it streams its text, perhaps after a try that failed, and makes calls that all have one id. */
+const Step = fc.record({
+  pieces: fc.array(fc.string({ minLength: 1, maxLength: 3, unit: 'grapheme' }), { maxLength: 3 }),
+  isRetried: fc.boolean(),
+  calls: fc.array(fc.record({ fails: fc.boolean(), value: fc.option(fc.nat(9)) }), { maxLength: 2 }),
+});
+
+function eventsOfStep({ pieces, isRetried, calls }, id: string): object[] {
+  const piece = (text, offset) => ({ type: 'delta', kind: 'text', id, text, offset });
+  const parts = [{ text: pieces.join('') }, ...calls.map(() => asks)];
+  return [
+    ...(isRetried ? [piece('lost', 0), { type: 'retry' }] : []),
+    ...pieces.map((text, i) => piece(text, pieces.slice(0, i).join('').length)),
+    { type: 'message', id, content: { role: 'model', parts }, usage: { inputTokens: 1, outputTokens: 1 } },
+    ...calls.map(({ fails, value }) => ({
+      type: 'tool.result',
+      callId: 'c',
+      name: 'look',
+      response: id,
+      error: fails ? { code: 'timeout', message: 'Late.' } : undefined,
+      stateDelta: { last: value },
+    })),
+  ];
+}
+
+function frozen(value) {
+  if (typeof value === 'object' && value && !Object.isFrozen(value))
+    Object.values(Object.freeze(value)).forEach(frozen);
+  return value;
+}
+
+test('however branches interleave, and events are batched, repeated or stripped of deltas, the result is the same', async () => {
+  const Branches = fc.array(fc.array(Step, { maxLength: 3 }), { minLength: 1, maxLength: 3 });
+  const property = fc.property(Branches, fc.array(fc.nat(5), { minLength: 20 }), (branches, dice) => {
+    let rolls = 0;
+    const roll = () => dice[rolls++ % dice.length];
+    const steps = new Map(branches.flatMap((own, b) => own.map((step, s) => [`${b}.${s}`, step] as const)));
+    const queues = branches.map((own, b) =>
+      own.flatMap((step, s) => eventsOfStep(step, `${b}.${s}`)).map((event) => ({ ...event, scope: `/${b}` })),
+    );
+    const log: any[] = [];
+    for (let seq = 0, open; (open = queues.filter(({ length }) => length > 0)).length > 0;) {
+      const event: any = open[roll() % open.length].shift();
+      log.push(event.type === 'delta' ? event : { ...event, seq: ++seq });
+    }
+    const events = log.map((event) => frozen(wire(event)));
+
+    const whole = fold(EMPTY_CONVERSATION, events);
+    const said = log.filter(({ type }) => type === 'message').map(({ id }) => ({ id, ...steps.get(id)! }));
+    expect(whole.messages).toMatchObject(
+      said.map(({ id, pieces, calls }) => ({
+        id,
+        text: pieces.join(''),
+        toolCalls: calls.map(({ fails }) => ({ status: fails ? 'failed' : 'completed', result: id })),
+      })),
+    );
+    const last = log.findLast(({ stateDelta }) => stateDelta)?.stateDelta.last ?? undefined;
+    expect([whole.drafts, whole.state.last, whole.usage.inputTokens]).toEqual([[], last, steps.size]);
+    expect(
+      fold(
+        EMPTY_CONVERSATION,
+        events.filter(({ seq }) => seq),
+      ),
+    ).toEqual(whole);
+
+    let conversation = EMPTY_CONVERSATION;
+    for (let from = 0, to = 0; from < events.length; from = to) {
+      to += 1 + roll();
+      // A reader that comes back may be sent stored events again.
+      const again = events.slice(Math.max(0, from - roll()), from).filter(({ seq }) => seq);
+      conversation = frozen(fold(conversation, [...again, ...events.slice(from, to)]));
+      for (const { id, text } of conversation.drafts) {
+        const { pieces } = steps.get(id)!;
+        expect(['lost', ...pieces.map((_, i) => pieces.slice(0, i + 1).join(''))]).toContain(text);
+      }
+    }
+    expect(conversation).toEqual(whole);
+  });
+  await fc.assert(property, cases(100));
 });
