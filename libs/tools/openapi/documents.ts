@@ -1,3 +1,4 @@
+// Not `yaml`, which keeps the positions that editing needs, and takes six times the CPU for a document of 2 MB.
 import { CORE_SCHEMA, load, mergeTag } from 'js-yaml';
 import { isJsonObject, type Json, type JsonObject, KeelsonError, messageOf, valueAt } from '#core';
 
