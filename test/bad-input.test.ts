@@ -1,9 +1,10 @@
-import { createServer, request as httpRequest } from 'node:http';
+import { createServer, type IncomingMessage, request as httpRequest } from 'node:http';
 import { type AddressInfo, connect } from 'node:net';
 import { once } from 'node:events';
 import { json, text } from 'node:stream/consumers';
-import { afterEach, describe, expect, test } from '@jest/globals';
+import { afterEach, describe, expect, jest, test } from '@jest/globals';
 import * as fc from 'fast-check';
+import { BodyRoom, SMALL_BYTES, watchPace } from '../apps/api/http/body-room.ts';
 import { protocolRequests } from './fuzz/protocol-requests.ts';
 import { replyTo, variantsOf } from './fuzz/requests.ts';
 import { cases, spoiled, textOf } from './fuzz/values.ts';
@@ -108,7 +109,7 @@ describe('large bodies', () => {
   const FILE = `/sessions/${session}/artifacts/large`;
   const noRoom = refusal(429, 'too_many_bytes', 'again');
 
-  /** An upload that has its turn once this resolves, and has not sent its body. Without `bytes`, it is chunked. */
+  /** An upload that has sent only its headers. Without `bytes`, it is chunked. */
   async function upload(client: Client, bytes?: number) {
     const request = httpRequest(`${server.url}/api/v1${FILE}`, {
       method: 'PUT',
@@ -118,18 +119,26 @@ describe('large bodies', () => {
         ...(bytes && { 'content-length': bytes }),
       },
     }).on('error', () => {});
-    const reply = new Promise((resolve) =>
-      request.on('response', async (response) => resolve({ status: response.statusCode, body: await json(response) })),
-    );
+    const reply = new Promise<IncomingMessage>((resolve) => request.on('response', resolve)).then(async (response) => ({
+      status: response.statusCode,
+      body: await json(response),
+    }));
     await once(request, 'continue');
     return { request, reply };
+  }
+
+  /** Of uploads that are one too many, those that got in. */
+  async function winners(uploads: Awaited<ReturnType<typeof upload>>[]) {
+    const loser = await Promise.race(uploads.map((one) => one.reply.then(() => one)));
+    expect(await loser.reply).toEqual(noRoom);
+    loser.request.destroy();
+    return uploads.filter((one) => one !== loser);
   }
   const isRefused = async (client: Client) => (await client.send('PUT', FILE, LARGE)).status === 429;
 
   test("past a tenant's share are refused, while small ones and other tenants pass, and a frame waits", async () => {
     const { socket, frames, send, next } = await api.socket(session);
-    const held = [await upload(api, MAX_BYTES), await upload(api, MAX_BYTES)];
-    await until(() => isRefused(api));
+    const held = await winners(await Promise.all([1, 2, 3].map(() => upload(api, MAX_BYTES))));
     send({ type: 'run', newMessage: 'hi', stateDelta: { 'temp:a': LARGE } });
 
     const refused = await api.fetch('PUT', FILE, LARGE);
@@ -156,14 +165,40 @@ describe('large bodies', () => {
     const { socket } = await ann.socket(session);
     socket.send(LARGE, { fin: false });
     await until(() => isRefused(ann));
-    const chunked = await upload(api);
-    chunked.request.write(LARGE);
-    await until(() => isRefused(api));
+    const both = [await upload(api), await upload(api)];
+    for (const { request } of both) request.write(LARGE);
+    const [chunked] = await winners(both);
 
     chunked.request.end('!');
     expect(await chunked.reply).toMatchObject({ body: { size: LARGE.length + 1 } });
     socket.terminate();
     await until(async () => !(await isRefused(ann)));
+  });
+
+  test("of all tenants together have a bound, at which a large one's turn is kept", () => {
+    const room = new BodyRoom({ request_bytes: 10, request_bytes_in_flight: 20 });
+    const entered: string[] = [];
+    const claim = (tenant: string, bytes: number) =>
+      room.claim({ kind: 'key', tenant, keyId: 'k' }, bytes, () => entered.push(`${tenant}${bytes}`));
+    const [first] = [claim('a', 10), claim('a', 1), claim('b', 5), claim('c', 10), claim('d', 1)];
+    expect(entered).toEqual(['a10', 'b5']);
+    first.leave();
+    first.leave();
+    claim('e', 4);
+    expect(entered).toEqual(['a10', 'b5', 'a1', 'c10', 'd1']);
+  });
+
+  test('are cut off when they stall, and not while they come slowly', () => {
+    const [socket, onStall] = [{ bytesRead: 0 }, jest.fn()];
+    jest.useFakeTimers();
+    watchPace(socket, onStall);
+    const stalls = [SMALL_BYTES, SMALL_BYTES, 1, 0].map((bytes) => {
+      socket.bytesRead += bytes;
+      jest.advanceTimersByTime(15_000);
+      return onStall.mock.calls.length;
+    });
+    jest.useRealTimers();
+    expect(stalls).toEqual([0, 0, 1, 1]);
   });
 
   test('take no room while their runs are at work', async () => {
@@ -248,6 +283,15 @@ test('a bad frame gets an error and the socket stays open, until one is too larg
   await next('completed');
   send('x'.repeat(MAX_BYTES + 1));
   expect((await once(socket, 'close'))[0]).toBe(1009);
+});
+
+test("a tool's response with too many keys is kept whole, as text", async () => {
+  const rows = Array.from({ length: 100_001 }, () => ({ a: 1 }));
+  const own = await api.session(llm(calling(call('dump')), { tools: [tool('dump', {}, () => rows)] }));
+  await api.run(own);
+  expect((await api.ok('GET', `/sessions/${own}/artifacts`)).items).toMatchObject([
+    { mimeType: 'text/plain', size: JSON.stringify(rows).length },
+  ]);
 });
 
 test('a provider that is down fails the run with its cause, and the session goes on when it is back', async () => {

@@ -14,6 +14,7 @@ export type ErrorCode =
   | 'too_large'
   | 'queue_full'
   | 'rate_limited'
+  | 'too_many_bytes'
   | 'too_many_runs'
   | 'budget_exceeded'
   | 'unavailable'

@@ -30,7 +30,7 @@ export class FrameIntake {
     // `ws` says nothing of a frame until it has all of it, so its bytes are counted on their way there.
     connection.prependListener('data', (chunk: Buffer) => {
       this.bytes += chunk.length;
-      if (this.bytes > SMALL_BYTES) this.arriving ??= this.claim();
+      if (this.bytes > SMALL_BYTES && socket.readyState === socket.OPEN) this.arriving ??= this.claim();
     });
     for (const control of ['ping', 'pong'])
       socket.on(control, (data: Buffer) => (this.bytes -= data.length + CONTROL_HEADER_BYTES));

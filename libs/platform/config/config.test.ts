@@ -91,6 +91,7 @@ test.each([
   ['[Server]\nport = 1', {}, 'nearest known one is server.'],
   ['[providers.mine]\nbaseUrl = "http://a"', {}, 'nearest known one is providers.mine.base_url.'],
   ['server = 1', { PORT: '1' }, 'server: Invalid input: expected object'],
+  ['limits.request_bytes_in_flight = 20_000_000', {}, 'request_bytes_in_flight: Use at least twice request_bytes'],
   ['', { PORT: 'eighty' }, 'PORT: Invalid input: expected number'],
   ['', { KEELSON_ADMIN_KEY: 'short' }, 'KEELSON_ADMIN_KEY: Use 32 or more characters'],
   ['redis.url = "${CACHE}"', {}, 'redis.url: The variable CACHE is not set.'],

@@ -1,15 +1,5 @@
 import { z } from 'zod';
-import {
-  type Content,
-  faultAt,
-  parseIfJson,
-  isJsonObject,
-  type Json,
-  JsonObject,
-  parseWith,
-  toJson,
-  userContent,
-} from '#core';
+import { type Content, faultAt, parseIfJson, isJsonObject, JsonObject, parseWith, toJson, userContent } from '#core';
 import { Catalog, CatalogDefinition } from '#tools/a2ui/catalog';
 import { listingOf } from '#tools/a2ui/guide';
 import { BASIC_CATALOG_ID } from '#tools/a2ui/operations';

@@ -22,7 +22,9 @@ export function parseHtml(html: Uint8Array, encoding: Encoding): CheerioAPI {
     onItemPush(): void {
       if (++depth > MAX_DEPTH) throw new KeelsonError('too_deep', `HTML may be nested ${MAX_DEPTH} elements deep.`);
     },
-    onItemPop: () => void depth--,
+    onItemPop(): void {
+      depth--;
+    },
   };
   return loadBuffer(Buffer.from(html), { encoding, treeAdapter });
 }
