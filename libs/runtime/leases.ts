@@ -1,7 +1,7 @@
 import type { Logger } from '#platform/logger';
 import type { Held, LeaseStore } from '#store/sessions/lease-store';
 import type { Bus } from './bus/bus.ts';
-import { count } from './tally.ts';
+import { count } from '#platform/tally';
 import { Ticker } from './ticker.ts';
 
 export interface LeaseHolder {

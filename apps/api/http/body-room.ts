@@ -1,6 +1,6 @@
 import { KeelsonError } from '#core';
 import type { Config } from '#platform/config/config';
-import { count } from '#runtime/tally';
+import { count } from '#platform/tally';
 import type { Identity } from '#sdk/identity/identity';
 import type { Socket } from 'node:net';
 

@@ -6,7 +6,7 @@ import type { Principal } from '../access.ts';
 import type { Bus } from '../bus/bus.ts';
 import type { Leases } from '../leases.ts';
 import { Ticker } from '../ticker.ts';
-import { count } from '../tally.ts';
+import { count } from '#platform/tally';
 import type { Budgets } from './budgets.ts';
 import { Rates } from './rates.ts';
 import { assertActive, type TenantSource } from './suspension.ts';
