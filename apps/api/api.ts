@@ -68,6 +68,8 @@ function createAdapter({ limits, server }: Config, errors: ErrorReplies, logger:
     // Fastify's default lets a client hold a connection for ever by never finishing its request.
     requestTimeout: 300_000,
     routerOptions: { maxParamLength: 4096 },
+    // No route has a JSON Schema for Fastify, which would otherwise load a hundred modules to compile them.
+    schemaController: { compilersFactory: { buildValidator: noSchemas, buildSerializer: noSchemas } },
     skipMiddie: true,
     multipart: false,
     http: { shouldUpgradeCallback: isSocketRequest },
@@ -84,6 +86,10 @@ function createAdapter({ limits, server }: Config, errors: ErrorReplies, logger:
   fastify.removeAllContentTypeParsers();
   fastify.addContentTypeParser('*', { parseAs: 'buffer' }, (_request, body, done) => done(null, body));
   return adapter;
+}
+
+function noSchemas(): never {
+  throw new Error('Give a route its schemas with zod, through @Body and @Route.');
 }
 
 async function listen(app: NestFastifyApplication, { host, port }: Config['server']): Promise<string> {
