@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from '@jest/globals';
 import { typesOf } from './support/client.ts';
 import { call, calling } from './support/puppets.ts';
@@ -115,7 +116,9 @@ describe('compaction', () => {
   });
 
   test('can have an agent write the summary, which is not streamed as an answer', async () => {
-    const steps = [{ type: 'summarize', keep: 1, agent: await api.agent(llm(() => 'the gist')) }];
+    // Tokens that come apart take another way than the first.
+    const writer = llm(() => ['the ', sleep(50), 'gi', sleep(100), 'st', sleep(150)]);
+    const steps = [{ type: 'summarize', keep: 1, agent: await api.agent(writer) }];
     const agent = llm(() => 'ok', { compaction: { maxItems: 2, steps } });
     const session = await api.session(agent);
     await api.run(session, 'one');

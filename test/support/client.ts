@@ -7,10 +7,12 @@ import { WebSocket } from 'ws';
 export async function until<T>(check: () => T | Promise<T>, timeoutMs = 20_000): Promise<NonNullable<T>> {
   const deadline = Date.now() + timeoutMs;
   for (;;) {
+    const began = Date.now();
     const value = await check();
     if (value) return value;
     if (Date.now() > deadline) throw new Error(`Still false after ${timeoutMs} ms: ${check.toString()}`);
-    await sleep(10);
+    // A check that asks a server must leave it the time to do what is awaited.
+    await sleep(Math.min(200, 10 + 6 * (Date.now() - began)));
   }
 }
 

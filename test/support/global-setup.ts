@@ -14,6 +14,8 @@ export default async function setUp(): Promise<void> {
   if (process.platform === 'linux' && foldersWith('bwrap').length === 0) {
     process.env.PATH += `:${fromCondaForge('bubblewrap', 'The tests need bwrap: sudo apt-get install bubblewrap.')}`;
   }
-  globalThis.sharedPostgres = await startPostgres({ fsync: 'off', full_page_writes: 'off' });
+  globalThis.sharedPostgres = await startPostgres({ fsync: 'off', full_page_writes: 'off', autovacuum: 'off' });
   process.env.KEELSON_TEST_POSTGRES = globalThis.sharedPostgres.url;
+  // A test's server lives for seconds, in which V8's background work costs more than it saves.
+  process.env.KEELSON_TEST_NODE_FLAGS = '--max-opt=2 --liftoff-only --single-threaded-gc';
 }

@@ -67,7 +67,7 @@ function spawnKeelson({ databaseUrl, redisUrl, config = '', env, args = ['serve'
     writeFileSync(join(folder, name), text);
   }
   return watch(
-    spawnTethered(process.execPath, [BIN, ...args], {
+    spawnTethered(process.execPath, [...(process.env.KEELSON_TEST_NODE_FLAGS?.split(' ') ?? []), BIN, ...args], {
       cwd: folder,
       stdio: ['ignore', 'pipe', 'pipe'],
       env: {
