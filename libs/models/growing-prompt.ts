@@ -38,15 +38,15 @@ export class GrowingPrompt<Piece> {
     const added = history.extend(request.messages, prefix);
     const pieces = earlier?.pieces ?? [];
     const grown = added.length > 0 ? [...pieces, this.#render(added, previous)] : pieces;
-    if (isWorthKeeping(request)) this.#last.set(request.signal, { request, history, prefix, pieces: grown });
+    if (isWorthKeeping(request, earlier?.request.messages.length)) this.#last.set(request.signal, { request, history, prefix, pieces: grown });
     const cue = history.cue();
     return { pieces: cue ? [...grown, this.#render([cue], history.lastRole)] : grown, prefix };
   }
 }
 
 /** Without tools an agent seldom takes another step. Files are large, and are loaded anew for each. */
-function isWorthKeeping({ tools, messages }: ModelRequest): boolean {
-  return tools.length > 0 && !messages.some(({ parts }) => parts.some((part) => 'inlineData' in part));
+function isWorthKeeping({ tools, messages }: ModelRequest, kept = 0): boolean {
+  return tools.length > 0 && !messages.slice(kept).some(({ parts }) => parts.some((part) => 'inlineData' in part));
 }
 
 function continues(next: ModelRequest, last: ModelRequest): boolean {

@@ -60,7 +60,8 @@ export class ResponseReader implements Receiver {
     this.#unread = [];
     if (this.#over) return;
     try {
-      if (unread.length > 0) this.#feed(this.#decoder.write(Buffer.concat(unread)));
+      // A copy of each token would fill the pool's slabs, which the bodies of open requests keep alive.
+      if (unread.length > 0) this.#feed(this.#decoder.write(unread.length === 1 ? unread[0]! : Buffer.concat(unread)));
       if (isLast) this.#finish();
       // Waiting for the end of the response keeps the connection for the next call.
       else if (this.#isWhole) this.#linger ??= setTimeout(() => this.#leave(), LINGER_MS);
