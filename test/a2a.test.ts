@@ -1,6 +1,7 @@
 import { SendMessageRequest, TaskState } from '@a2a-js/sdk';
 import { ClientFactory, DefaultAgentCardResolver, JsonRpcTransportFactory } from '@a2a-js/sdk/client';
 import { describe, expect, test } from '@jest/globals';
+import { v7 as timeOrderedId } from 'uuid';
 import { a2aClient, answerOf, stateOf, userMessage } from './support/a2a-client.ts';
 import { Client, until } from './support/client.ts';
 import { startSite } from './support/loopback-site.ts';
@@ -45,6 +46,42 @@ const asking = (fields = {}) =>
   llm(calling(call('ask_user', { question: 'Which size?' })), { tools: ['ask_user'], ...fields });
 const rpc = (agent: string, method: string, params: unknown, headers = {}) =>
   api.send('POST', `/agents/${agent}/a2a`, { jsonrpc: '2.0', id: 7, method, params }, headers);
+
+test('tasks are listed by their last change, however long after their start that came', async () => {
+  const name = await api.agent(echo());
+  const { sessionId } = await api.ok('POST', '/sessions', { appName: name, userId: 'ann' });
+  const [{ key }] = await query(world.databaseUrl, 'SELECT key FROM sessions WHERE id = $1', [sessionId]);
+  const LENGTHS = [0, 1, 30, 59, 60, 61, 64, 70, 130, 200, 3000];
+  const runs = Array.from({ length: 120 }, (_, i) => {
+    const began = 1_700_000_000 + i * 7;
+    const time = began + LENGTHS[(i * 5) % LENGTHS.length];
+    return { id: timeOrderedId({ msecs: began * 1000 }), began, time, status: 'completed' };
+  });
+  await query(
+    world.databaseUrl,
+    `INSERT INTO runs (tenant, session_key, id, first_seq, changed_at, rare_status, late_at)
+     SELECT 'shop', $1, id, 1, to_timestamp(began), NULL, NULL FROM json_to_recordset($2) AS run (id text, began integer)`,
+    [key, JSON.stringify(runs)],
+  );
+  await query(world.databaseUrl, "SELECT journal_effects('shop', $1, $2)", [key, { statuses: runs }]);
+  const newestFirst = runs.toSorted((a, b) => a.time - b.time || a.began - b.began).reverse();
+
+  const a2a = await a2aClient(api, name);
+  for (const [pageSize, since] of [
+    [3, 0],
+    [50, 1_700_000_500],
+  ]) {
+    const expected = newestFirst.filter(({ time }) => time >= since).map(({ id }) => id);
+    const ids: string[] = [];
+    for (let pageToken; pageToken !== '';) {
+      const page = await a2a.list({ pageSize, pageToken, statusTimestampAfter: new Date(since * 1000).toISOString() });
+      expect(page.totalSize).toBe(expected.length);
+      ids.push(...page.tasks.map(({ id }) => id));
+      pageToken = page.nextPageToken;
+    }
+    expect(ids).toEqual(expected);
+  }
+});
 
 describe.each(['JSONRPC', 'HTTP+JSON'])('over %s', (binding) => {
   async function connect(definition: object) {

@@ -108,8 +108,10 @@ BEGIN
         accepted := FOUND;
       END IF;
       IF accepted THEN
-        INSERT INTO runs (tenant, id, session_key, first_seq, idempotency_key, request_hash)
-        VALUES (of_tenant, entry->>'runId', head_key, head_seq - added + 1, entry->>'idempotencyKey', entry->>'requestHash');
+        -- The time of its first event is that of its id, by the same clock.
+        INSERT INTO runs (tenant, id, session_key, first_seq, idempotency_key, request_hash, changed_at, rare_status, late_at)
+        VALUES (of_tenant, entry->>'runId', head_key, head_seq - added + 1, entry->>'idempotencyKey', entry->>'requestHash',
+          to_timestamp((entry->'times'->0)::float8), NULL, NULL);
       END IF;
     ELSIF op = 'claim' THEN
       UPDATE session_heads
@@ -177,6 +179,8 @@ CREATE FUNCTION public.journal_effects(of_tenant text, of_session bigint, effect
     AS $$
 DECLARE
   one text;
+  news jsonb;
+  changed timestamptz(3);
 BEGIN
   IF effects ? 'consumed' THEN
     DELETE FROM inbox WHERE tenant = of_tenant AND session_key = of_session
@@ -190,9 +194,11 @@ BEGIN
   END IF;
   IF effects ? 'statuses' THEN
     FOR i IN 0 .. jsonb_array_length(effects->'statuses') - 1 LOOP
-      UPDATE runs SET status = effects->'statuses'->i->>'status',
-        changed_at = to_timestamp((effects->'statuses'->i->'time')::float8)
-      WHERE tenant = of_tenant AND id = effects->'statuses'->i->>'id';
+      news := effects->'statuses'->i;
+      changed := to_timestamp((news->'time')::float8);
+      UPDATE runs SET status = news->>'status', rare_status = nullif(news->>'status', 'completed'), changed_at = changed,
+        late_at = CASE WHEN status IS NOT NULL OR late_at IS NOT NULL OR changed - changed_at NOT BETWEEN '0' AND '1 min' THEN changed END
+      WHERE tenant = of_tenant AND id = news->>'id';
     END LOOP;
   END IF;
   IF effects ? 'pauses' THEN
@@ -266,6 +272,11 @@ BEGIN
   UPDATE outbox SET changes = changes + 1, due_at = coalesce(due_at, now()) WHERE tenant = NEW.tenant AND run_id = NEW.id;
   RETURN NULL;
 END
+$$;
+CREATE FUNCTION public.run_span(at timestamp with time zone, shift integer) RETURNS text
+    LANGUAGE sql STABLE
+    AS $$
+  SELECT lpad(to_hex(greatest(0, ((date_part('epoch', at) * 1000)::bigint >> 16) + shift)), 8, '0')
 $$;
 CREATE FUNCTION public.settle_accounts(of_process text, report_serial integer, charges json, run_charges json, claims json, lease interval) RETURNS TABLE(spent_tokens double precision, spent_cost double precision, allowed_tokens double precision, allowed_cost double precision)
     LANGUAGE plpgsql
@@ -728,6 +739,8 @@ CREATE TABLE public.runs (
     request_hash text,
     status text,
     changed_at timestamp(3) with time zone DEFAULT CURRENT_TIMESTAMP NOT NULL,
+    rare_status text DEFAULT 'queued'::text COLLATE pg_catalog."C",
+    late_at timestamp(3) with time zone DEFAULT CURRENT_TIMESTAMP,
     watched boolean DEFAULT false NOT NULL
 );
 CREATE TABLE public.schedules (
@@ -849,11 +862,11 @@ CREATE TABLE public.tenants (
     suspended boolean DEFAULT false NOT NULL
 );
 CREATE TABLE public.usage (
-    tenant text NOT NULL,
-    user_id text NOT NULL,
+    tenant text NOT NULL COLLATE pg_catalog."C",
+    user_id text NOT NULL COLLATE pg_catalog."C",
     day date NOT NULL,
-    agent text NOT NULL,
-    model text NOT NULL,
+    agent text NOT NULL COLLATE pg_catalog."C",
+    model text NOT NULL COLLATE pg_catalog."C",
     calls bigint NOT NULL,
     input_tokens bigint NOT NULL,
     output_tokens bigint NOT NULL,
@@ -894,113 +907,113 @@ ALTER TABLE ONLY public.memories ALTER COLUMN id SET DEFAULT nextval('public.mem
 ALTER TABLE ONLY public.pauses ALTER COLUMN "position" SET DEFAULT nextval('public.pauses_position_seq'::regclass);
 ALTER TABLE ONLY public.sessions ALTER COLUMN key SET DEFAULT nextval('public.sessions_key_seq'::regclass);
 ALTER TABLE ONLY public.tasks ALTER COLUMN "position" SET DEFAULT nextval('public.tasks_position_seq'::regclass);
-INSERT INTO public._prisma_migrations VALUES ('85e43067-6995-4ad8-af64-af20c0923514', 'dfbcd8f1fe171035ff8973e0b862fe9ee030da447eb7adffb37803d0edcb4ebd', '2027-01-02 12:56:00.788572+00', '0001_core', NULL, NULL, '2027-01-02 12:56:00.726183+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('e37843ca-4017-4799-b771-693357f53049', '2fd3af356e3fa7f3ffd3b1486c6adfbe646ca2104ac2dbd27924a337b5227263', '2027-01-02 12:56:00.79739+00', '0002_journal_commit', NULL, NULL, '2027-01-02 12:56:00.790429+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('1699e121-00af-484b-9bbc-245422a6b419', 'a6634b508986a61621271c5ba43478fae167991a5a4a158635ae6677cfb18e2d', '2027-01-02 12:56:00.817783+00', '0003_memory', NULL, NULL, '2027-01-02 12:56:00.798511+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('d7bb4e0f-4aba-436e-a556-15b0fd662cbc', '452ba61a23d89581caebe70ce25baf5f93085a33780d3b497d020f7b7eca8925', '2027-01-02 12:56:00.823812+00', '0004_providers', NULL, NULL, '2027-01-02 12:56:00.81879+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('c64793a9-aacb-40a9-87de-db1bbab66f39', 'f1f91fa90f915dc77634dc559f9b4235e3b64ec24b9f00fc0cff55f93e108b1b', '2027-01-02 12:56:00.836807+00', '0005_artifacts', NULL, NULL, '2027-01-02 12:56:00.824476+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('0ae073e1-3a40-46ca-9e26-705708a8d99a', 'a0f095ca083cd245c28386b109fa725f2bd60ce5d5a957c89f88b2b36aef4d2c', '2027-01-02 12:56:00.845856+00', '0006_skills', NULL, NULL, '2027-01-02 12:56:00.837728+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('3d7e1de9-7772-4a23-87ea-1d8f383711e7', 'd4d056041815ba1fd3b0c3168e087f2bdaacd03a07e4c4dca2daa12c6cc66561', '2027-01-02 12:56:00.856729+00', '0007_knowledge', NULL, NULL, '2027-01-02 12:56:00.846694+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('48ab5a10-44fb-4c86-8cee-9a2d876a88cc', '5c501e032d8c07116ebb4297f907eb81bf3ef242c163ba5feedb0ae5efabea89', '2027-01-02 12:56:00.865689+00', '0008_outbox', NULL, NULL, '2027-01-02 12:56:00.857691+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('790ae483-a56d-463f-ba5f-3717bd9739fa', '424d284babe9c2479744cf10440cf5d8233ece443cbc64f91b754a3998ab9d46', '2027-01-02 12:56:00.882423+00', '0009_budgets', NULL, NULL, '2027-01-02 12:56:00.866488+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('1f48b08e-7753-4280-8363-b31a92e4d60c', '566795f063f738160aad5684e973b860d0ec2d2653e22957c38a5011d229e234', '2027-01-02 12:56:00.901257+00', '0010_identity', NULL, NULL, '2027-01-02 12:56:00.88374+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('9e66c730-82f5-4771-988f-e8f33ca6e47a', '8833245b4e044403ba83e0e2484db6c9ba7fb51b37bb033c0ece17ad47f16337', '2027-01-02 12:56:00.911574+00', '0012_schedules', NULL, NULL, '2027-01-02 12:56:00.90465+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('9c89e6c7-9c2f-4620-b892-94d91bc95245', 'ffabc8aa41ee9ae59a2a8ea98aaa00dddf1dc10a70b653498de6b0b946554026', '2027-01-02 12:56:00.921474+00', '0013_webhooks', NULL, NULL, '2027-01-02 12:56:00.912623+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('230d6616-60ce-4d59-bdce-7778d987393a', 'd117f198b40ea953f9bf62cd64d6934ba5c093f04c1ff917e89953325ade129c', '2027-01-02 12:56:00.941587+00', '0014_upkeep', NULL, NULL, '2027-01-02 12:56:00.922248+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('d490a635-fb3a-4651-8750-d067662a1e1a', 'a064d9e376d343c721522a77fafaa924852f8bf589aec28288bd68ea8fedd48a', '2027-01-02 12:56:00.948093+00', '0015_key_holders', NULL, NULL, '2027-01-02 12:56:00.942836+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('0de3e6a4-f2aa-4342-97d6-d2321d02770d', '6ad63c175705ef665272609f5d6d0e0c079b91532d0eca5533543ecb8d652eca', '2027-01-02 12:56:00.950982+00', '0016_session_titles', NULL, NULL, '2027-01-02 12:56:00.948831+00', 1);
-INSERT INTO public.agent_versions VALUES ('default', 'assistant', 1, '{"description":"A general assistant with a calculator and long-term memory.","type":"llm","instruction":"You are a concise, helpful assistant. Use the calculator for arithmetic.","tools":["calculator","load_memory"]}', '2027-01-02 12:56:01.34+00');
-INSERT INTO public.agent_versions VALUES ('default', 'writer', 1, '{"description":"Drafts a text, then revises it until a critic is content.","type":"sequential","agents":[{"name":"drafter","outputKey":"draft","type":"llm","instruction":"Write a short first draft of what the user asks for."},{"name":"review","type":"loop","maxIterations":3,"agents":[{"name":"critic","outputKey":"critique","type":"llm","instruction":"Name the one biggest fault of this draft. If it has none, call exit_loop.\n\n{{draft}}","tools":["exit_loop"]},{"name":"reviser","outputKey":"draft","type":"llm","instruction":"Revise the draft to meet the critique. Answer with the text alone.\n\nDraft: {{draft}}\n\nCritique: {{critique}}"}]}]}', '2027-01-02 12:56:01.35+00');
-INSERT INTO public.agent_versions VALUES ('default', 'panel', 1, '{"description":"Hears both sides of a question at once, then weighs them.","type":"sequential","agents":[{"name":"debate","type":"parallel","agents":[{"name":"advocate","type":"llm","instruction":"Give the strongest case for the user''s idea, in three sentences."},{"name":"sceptic","type":"llm","instruction":"Give the strongest case against the user''s idea, in three sentences."}]},{"name":"judge","type":"llm","instruction":"Weigh both cases and give a recommendation."}]}', '2027-01-02 12:56:01.355+00');
-INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 12:56:01.58+00');
-INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 2, '{"type":"llm","model":"own/m","tools":[{"needsApproval":true,"type":"builtin","name":"pay"},{"execution":"worker","type":"builtin","name":"report"}]}', '2027-01-02 12:56:01.597+00');
-INSERT INTO public.agent_versions VALUES ('acme', 'desk', 1, '{"type":"sequential","agents":["clerk"]}', '2027-01-02 12:56:01.611+00');
-INSERT INTO public.agent_versions VALUES (':operator', 'greeter', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 12:56:01.622+00');
+INSERT INTO public._prisma_migrations VALUES ('859945a8-b3e6-45c9-ae91-5a13a1b75587', '6ea0a7ee1a26ef3def1b4ffc0bda03836cb5d0bdbdb9729076ad1b34568ef473', '2027-01-02 14:31:25.690095+00', '0001_core', NULL, NULL, '2027-01-02 14:31:25.643484+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('ab1d360a-6fb8-4849-88dd-2a4ae3a3c5f6', '358d0dd661520d9109ddb5a6c2960ec670e37afeee5459c57678ff6cd34b911e', '2027-01-02 14:31:25.698075+00', '0002_journal_commit', NULL, NULL, '2027-01-02 14:31:25.691929+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('f17d3fa6-7942-468c-a94d-033c23d26862', 'a6634b508986a61621271c5ba43478fae167991a5a4a158635ae6677cfb18e2d', '2027-01-02 14:31:25.713453+00', '0003_memory', NULL, NULL, '2027-01-02 14:31:25.698955+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('69756937-a216-4505-acce-f20c5d6e84d2', '452ba61a23d89581caebe70ce25baf5f93085a33780d3b497d020f7b7eca8925', '2027-01-02 14:31:25.718619+00', '0004_providers', NULL, NULL, '2027-01-02 14:31:25.714714+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('a3d2eef6-b17f-48fb-b6ca-f6b0acf555d2', 'f1f91fa90f915dc77634dc559f9b4235e3b64ec24b9f00fc0cff55f93e108b1b', '2027-01-02 14:31:25.727088+00', '0005_artifacts', NULL, NULL, '2027-01-02 14:31:25.719326+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('99b00918-0aa3-407d-8414-46089a21af66', 'a0f095ca083cd245c28386b109fa725f2bd60ce5d5a957c89f88b2b36aef4d2c', '2027-01-02 14:31:25.733533+00', '0006_skills', NULL, NULL, '2027-01-02 14:31:25.728129+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('161f65a8-6a40-4e57-9733-2fac628bc153', 'd4d056041815ba1fd3b0c3168e087f2bdaacd03a07e4c4dca2daa12c6cc66561', '2027-01-02 14:31:25.739719+00', '0007_knowledge', NULL, NULL, '2027-01-02 14:31:25.734248+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('44c71bc0-03c9-4cb5-91d2-b776e4835ef2', '5c501e032d8c07116ebb4297f907eb81bf3ef242c163ba5feedb0ae5efabea89', '2027-01-02 14:31:25.744726+00', '0008_outbox', NULL, NULL, '2027-01-02 14:31:25.740569+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('b8d1d40e-0913-4c9f-a890-481f004f32b4', 'f62ee26182e17ee0242fe897e9f259d50b1ea25c2e2a7f5b4c6356d76ba60bed', '2027-01-02 14:31:25.755098+00', '0009_budgets', NULL, NULL, '2027-01-02 14:31:25.74556+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('9a6f519a-4faa-454a-9a53-8de9c31f20df', '566795f063f738160aad5684e973b860d0ec2d2653e22957c38a5011d229e234', '2027-01-02 14:31:25.766622+00', '0010_identity', NULL, NULL, '2027-01-02 14:31:25.75632+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('cb10ddb1-d998-4b51-bdcc-2d6d819b743d', '8833245b4e044403ba83e0e2484db6c9ba7fb51b37bb033c0ece17ad47f16337', '2027-01-02 14:31:25.772215+00', '0012_schedules', NULL, NULL, '2027-01-02 14:31:25.767954+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('ca652f33-cdd6-4724-b03b-538775f70d0f', 'ffabc8aa41ee9ae59a2a8ea98aaa00dddf1dc10a70b653498de6b0b946554026', '2027-01-02 14:31:25.778735+00', '0013_webhooks', NULL, NULL, '2027-01-02 14:31:25.773468+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('43dea078-9322-4d15-a7ad-8222b627ebcc', 'd117f198b40ea953f9bf62cd64d6934ba5c093f04c1ff917e89953325ade129c', '2027-01-02 14:31:25.790816+00', '0014_upkeep', NULL, NULL, '2027-01-02 14:31:25.77949+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('201c8dd4-fbdc-4c1c-b7b1-a55fe76f5a86', 'a064d9e376d343c721522a77fafaa924852f8bf589aec28288bd68ea8fedd48a', '2027-01-02 14:31:25.794851+00', '0015_key_holders', NULL, NULL, '2027-01-02 14:31:25.792041+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('aff7b5f3-42d4-4ffa-9907-847ac977a0e0', '9be92845887ebe7dac097503c923fcf2d76066c3946e380d2f67e9c6bfa3969b', '2027-01-02 14:31:25.797457+00', '0016_session_titles', NULL, NULL, '2027-01-02 14:31:25.795545+00', 1);
+INSERT INTO public.agent_versions VALUES ('default', 'assistant', 1, '{"description":"A general assistant with a calculator and long-term memory.","type":"llm","instruction":"You are a concise, helpful assistant. Use the calculator for arithmetic.","tools":["calculator","load_memory"]}', '2027-01-02 14:31:26.273+00');
+INSERT INTO public.agent_versions VALUES ('default', 'writer', 1, '{"description":"Drafts a text, then revises it until a critic is content.","type":"sequential","agents":[{"name":"drafter","outputKey":"draft","type":"llm","instruction":"Write a short first draft of what the user asks for."},{"name":"review","type":"loop","maxIterations":3,"agents":[{"name":"critic","outputKey":"critique","type":"llm","instruction":"Name the one biggest fault of this draft. If it has none, call exit_loop.\n\n{{draft}}","tools":["exit_loop"]},{"name":"reviser","outputKey":"draft","type":"llm","instruction":"Revise the draft to meet the critique. Answer with the text alone.\n\nDraft: {{draft}}\n\nCritique: {{critique}}"}]}]}', '2027-01-02 14:31:26.288+00');
+INSERT INTO public.agent_versions VALUES ('default', 'panel', 1, '{"description":"Hears both sides of a question at once, then weighs them.","type":"sequential","agents":[{"name":"debate","type":"parallel","agents":[{"name":"advocate","type":"llm","instruction":"Give the strongest case for the user''s idea, in three sentences."},{"name":"sceptic","type":"llm","instruction":"Give the strongest case against the user''s idea, in three sentences."}]},{"name":"judge","type":"llm","instruction":"Weigh both cases and give a recommendation."}]}', '2027-01-02 14:31:26.294+00');
+INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 14:31:26.615+00');
+INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 2, '{"type":"llm","model":"own/m","tools":[{"needsApproval":true,"type":"builtin","name":"pay"},{"execution":"worker","type":"builtin","name":"report"}]}', '2027-01-02 14:31:26.633+00');
+INSERT INTO public.agent_versions VALUES ('acme', 'desk', 1, '{"type":"sequential","agents":["clerk"]}', '2027-01-02 14:31:26.649+00');
+INSERT INTO public.agent_versions VALUES (':operator', 'greeter', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 14:31:26.663+00');
 INSERT INTO public.agents VALUES ('default', 'assistant', 1, '{}');
 INSERT INTO public.agents VALUES ('default', 'writer', 1, '{}');
 INSERT INTO public.agents VALUES ('default', 'panel', 1, '{}');
 INSERT INTO public.agents VALUES ('acme', 'clerk', 2, '{}');
 INSERT INTO public.agents VALUES ('acme', 'desk', 1, '{clerk}');
 INSERT INTO public.agents VALUES (':operator', 'greeter', 1, '{}');
-INSERT INTO public.allowances VALUES ('acme', 'ann', '', '27f3390b-9e63-43fa-9947-06ed2817e94b', 16444, 0.7152999999999999, '2027-01-02 12:56:04.447281+00');
-INSERT INTO public.allowances VALUES ('acme', '', '', '27f3390b-9e63-43fa-9947-06ed2817e94b', 16444, 0.7152999999999999, '2027-01-02 12:56:04.447431+00');
-INSERT INTO public.api_keys VALUES ('default', 'key_01a2d678a82b93af0e4e', '4JATH3MtrH0EiUdy2akPv0lwzz_v2_uCASOliNbGh4Q', '2027-01-02 12:56:01.324+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
-INSERT INTO public.api_keys VALUES ('acme', 'key_01a2d678a908c9e85858', 'jn8gR6krKk8hxxFsQUZahorso3yyalSmyORSdIltRPw', '2027-01-02 12:56:01.545+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
-INSERT INTO public.artifact_blobs VALUES ('acme', '12048fe8-8faa-44a4-bbcb-22340d405dc6', '\x7b226b657074223a747275657d');
-INSERT INTO public.artifacts VALUES ('acme', 'session:1', 'note.json', 1, 'application/json', 13, 'postgres/12048fe8-8faa-44a4-bbcb-22340d405dc6', '2027-01-02 12:56:02.295+00');
-INSERT INTO public.audit_entries VALUES ('', 1, '2027-01-02 12:56:01.54+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
-INSERT INTO public.audit_entries VALUES ('acme', 2, '2027-01-02 12:56:01.554+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
-INSERT INTO public.audit_entries VALUES ('acme', 3, '2027-01-02 12:56:01.575+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":1}');
-INSERT INTO public.audit_entries VALUES ('acme', 4, '2027-01-02 12:56:01.588+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":2}');
-INSERT INTO public.audit_entries VALUES ('acme', 5, '2027-01-02 12:56:01.606+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /agents/{name}', 'agents/desk', true, '{"name":"desk","version":1}');
-INSERT INTO public.audit_entries VALUES ('', 6, '2027-01-02 12:56:01.618+00', 'admin', NULL, NULL, NULL, 'PUT /shared-agents/{name}', 'shared-agents/greeter', true, '{"name":"greeter","version":1}');
-INSERT INTO public.audit_entries VALUES ('acme', 7, '2027-01-02 12:56:01.627+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PATCH /settings', 'settings', true, '{"fields":["corsOrigins","userBudget"]}');
-INSERT INTO public.audit_entries VALUES ('acme', 8, '2027-01-02 12:56:01.635+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /secrets/{name}', 'secrets/token', true, '{"name":"token"}');
-INSERT INTO public.audit_entries VALUES ('acme', 9, '2027-01-02 12:56:01.888+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /knowledge/{collection}/documents/{id}', 'knowledge/manual/documents/page', true, '{"id":"page"}');
-INSERT INTO public.audit_entries VALUES ('acme', 10, '2027-01-02 12:56:02.18+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /skills/{name}', 'skills/packing', true, '{"name":"packing"}');
-INSERT INTO public.audit_entries VALUES ('acme', 11, '2027-01-02 12:56:02.204+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /schedules/{name}', 'schedules/nightly', true, '{"name":"nightly"}');
-INSERT INTO public.audit_entries VALUES ('acme', 12, '2027-01-02 12:56:02.229+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'POST /schedules/{name}/pause', 'schedules/nightly/pause', true, '{"name":"nightly"}');
-INSERT INTO public.audit_entries VALUES ('acme', 13, '2027-01-02 12:56:02.235+00', 'key', 'key_01a2d678a908c9e85858', 'first', NULL, 'PUT /webhooks/{name}', 'webhooks/told', true, '{"name":"told"}');
+INSERT INTO public.allowances VALUES ('acme', 'ann', '', 'e50c94f9-b93e-4f7f-8ad6-d56583379d25', 16504, 2.7153, '2027-01-02 14:31:29.913016+00');
+INSERT INTO public.allowances VALUES ('acme', '', '', 'e50c94f9-b93e-4f7f-8ad6-d56583379d25', 16504, 2.7153, '2027-01-02 14:31:29.913207+00');
+INSERT INTO public.api_keys VALUES ('default', 'key_01a2d6d0032cad4bd225', 'fgkCSek-Ul1l1-2CAkBjiFBacJHSX71GtIVNfER2Fp0', '2027-01-02 14:31:26.253+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
+INSERT INTO public.api_keys VALUES ('acme', 'key_01a2d6d0046b51374e66', '8fmpvTyGaaD18UPU-X6STHxapmSY6DNPAPhZFzz1Gg8', '2027-01-02 14:31:26.572+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
+INSERT INTO public.artifact_blobs VALUES ('acme', '91b85cec-5abb-42fd-97fc-93d5fd064564', '\x7b226b657074223a747275657d');
+INSERT INTO public.artifacts VALUES ('acme', 'session:1', 'note.json', 1, 'application/json', 13, 'postgres/91b85cec-5abb-42fd-97fc-93d5fd064564', '2027-01-02 14:31:27.66+00');
+INSERT INTO public.audit_entries VALUES ('', 1, '2027-01-02 14:31:26.567+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
+INSERT INTO public.audit_entries VALUES ('acme', 2, '2027-01-02 14:31:26.585+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
+INSERT INTO public.audit_entries VALUES ('acme', 3, '2027-01-02 14:31:26.61+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":1}');
+INSERT INTO public.audit_entries VALUES ('acme', 4, '2027-01-02 14:31:26.624+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":2}');
+INSERT INTO public.audit_entries VALUES ('acme', 5, '2027-01-02 14:31:26.64+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /agents/{name}', 'agents/desk', true, '{"name":"desk","version":1}');
+INSERT INTO public.audit_entries VALUES ('', 6, '2027-01-02 14:31:26.66+00', 'admin', NULL, NULL, NULL, 'PUT /shared-agents/{name}', 'shared-agents/greeter', true, '{"name":"greeter","version":1}');
+INSERT INTO public.audit_entries VALUES ('acme', 7, '2027-01-02 14:31:26.67+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PATCH /settings', 'settings', true, '{"fields":["corsOrigins","userBudget"]}');
+INSERT INTO public.audit_entries VALUES ('acme', 8, '2027-01-02 14:31:26.676+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /secrets/{name}', 'secrets/token', true, '{"name":"token"}');
+INSERT INTO public.audit_entries VALUES ('acme', 9, '2027-01-02 14:31:26.972+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /knowledge/{collection}/documents/{id}', 'knowledge/manual/documents/page', true, '{"id":"page"}');
+INSERT INTO public.audit_entries VALUES ('acme', 10, '2027-01-02 14:31:27.511+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /skills/{name}', 'skills/packing', true, '{"name":"packing"}');
+INSERT INTO public.audit_entries VALUES ('acme', 11, '2027-01-02 14:31:27.547+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /schedules/{name}', 'schedules/nightly', true, '{"name":"nightly"}');
+INSERT INTO public.audit_entries VALUES ('acme', 12, '2027-01-02 14:31:27.582+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'POST /schedules/{name}/pause', 'schedules/nightly/pause', true, '{"name":"nightly"}');
+INSERT INTO public.audit_entries VALUES ('acme', 13, '2027-01-02 14:31:27.587+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /webhooks/{name}', 'webhooks/told', true, '{"name":"told"}');
 INSERT INTO public.corpora VALUES ('acme', '["passages","manual"]', 1, 1, 1, 2);
 INSERT INTO public.corpora VALUES ('acme', '["memories","clerk","ann"]', 2, 2, 2, 4);
-INSERT INTO public.documents VALUES ('acme', 'manual', 'page', 'cF-HOsQfPL2ELq-CpOBT19jVmurpvXadwcDbQE6U4M4', 1, '{"title":"Returns","format":"markdown"}', '"A parcel can be returned."', '2027-01-02 12:56:02.161+00');
-INSERT INTO public.events VALUES ('acme', 1, 1798894562.26, 2, '{"type":"run.started","pins":{"clerk":2},"stateDelta":{"n":1,"user:n":2,"app:n":3},"runId":"01a2d678-abd2-7757-ab31-6bb4bf1090a1"}
+INSERT INTO public.documents VALUES ('acme', 'manual', 'page', 'cF-HOsQfPL2ELq-CpOBT19jVmurpvXadwcDbQE6U4M4', 1, '{"title":"Returns","format":"markdown"}', '"A parcel can be returned."', '2027-01-02 14:31:27.485+00');
+INSERT INTO public.events VALUES ('acme', 1, 1798900287.615, 2, '{"type":"run.started","pins":{"clerk":2},"stateDelta":{"n":1,"user:n":2,"app:n":3},"runId":"01a2d6d0-087d-7033-b4d7-e51f12514f53"}
 {"author":"user","text":"a parcel \u0000 \ud800 😀"}');
-INSERT INTO public.events VALUES ('acme', 1, 1798894562.271, 4, '{"id":"8318d6e4-3ef4-4c68-b9b7-f9b93dfc7ab3","model":"own/m","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d678-abd2-7757-ab31-6bb4bf1090a1","text":"a parcel \u0000 \ud800 😀","final":1}
-{"type":"run.finished","status":"completed","answer":3,"time":1798894562.272}');
-INSERT INTO public.events VALUES ('acme', 2, 1798894562.303, 2, '{"type":"run.started","pins":{"desk":1,"clerk":2},"runId":"01a2d678-abff-76ac-b2ef-40119a025fa6"}
+INSERT INTO public.events VALUES ('acme', 1, 1798900287.627, 4, '{"id":"56f2e311-abfc-4414-b36e-fd7cd2803e25","model":"own/m","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d6d0-087d-7033-b4d7-e51f12514f53","text":"a parcel \u0000 \ud800 😀","final":1}
+{"type":"run.finished","status":"completed","answer":3,"time":1798900287.628}');
+INSERT INTO public.events VALUES ('acme', 2, 1798900287.674, 2, '{"type":"run.started","pins":{"desk":1,"clerk":2},"runId":"01a2d6d0-08ba-7017-996c-6906c2673546"}
 {"author":"user","text":"pay"}');
-INSERT INTO public.events VALUES ('acme', 2, 1798894562.304, 6, '{"type":"agent.started","author":"clerk","branch":"clerk","scope":"/clerk","runId":"01a2d678-abff-76ac-b2ef-40119a025fa6"}
-{"author":"clerk","branch":"clerk","scope":"/clerk","id":"63b1b6fd-8a1f-4754-a465-ce91c10f0533","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"pay","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"time":1798894562.305}
-{"type":"pause","author":"clerk","branch":"clerk","scope":"/clerk","call":"4.0","pause":{"id":"d23e9205-082f-4720-b414-36ba72f01923","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"time":1798894562.306}
-{"type":"run.waiting","pauses":[{"id":"d23e9205-082f-4720-b414-36ba72f01923","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}}],"time":1798894562.307}');
-INSERT INTO public.events VALUES ('acme', 3, 1798894562.313, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d678-ac09-7701-a155-02a3ea7a7ac2"}
+INSERT INTO public.events VALUES ('acme', 2, 1798900287.679, 6, '{"type":"agent.started","author":"clerk","branch":"clerk","scope":"/clerk","runId":"01a2d6d0-08ba-7017-996c-6906c2673546"}
+{"author":"clerk","branch":"clerk","scope":"/clerk","id":"3be56830-9c5e-405f-ab49-59b4841088a6","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"pay","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"time":1798900287.68}
+{"type":"pause","author":"clerk","branch":"clerk","scope":"/clerk","call":"4.0","pause":{"id":"db6984ba-519a-40df-9ad1-1d2e0abcc7ca","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"time":1798900287.682}
+{"type":"run.waiting","pauses":[{"id":"db6984ba-519a-40df-9ad1-1d2e0abcc7ca","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}}],"time":1798900287.682}');
+INSERT INTO public.events VALUES ('acme', 3, 1798900287.693, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d6d0-08cd-772c-b80f-d91e1ab6684b"}
 {"author":"user","text":"report"}');
-INSERT INTO public.events VALUES ('acme', 3, 1798894562.315, 4, '{"id":"8d069192-a110-42af-96e7-babb69c08e69","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"report","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d678-ac09-7701-a155-02a3ea7a7ac2"}
-{"type":"tool.started","call":"3.0","callId":"one","name":"report","task":{"id":"d80eb12f-8a3f-4296-b86c-77c0868e47e0","mode":"foreground"},"unsafe":true}');
-INSERT INTO public.events VALUES ('acme', 4, 1798894562.346, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d678-ac29-7690-a757-c77fe1eff5b8"}
+INSERT INTO public.events VALUES ('acme', 3, 1798900287.702, 4, '{"id":"3c7303e5-9d08-4032-aeb8-71012d2bf999","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"report","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d6d0-08cd-772c-b80f-d91e1ab6684b"}
+{"type":"tool.started","call":"3.0","callId":"one","name":"report","task":{"id":"f0e5a931-cffd-45ca-b47f-9055efb46fee","mode":"foreground"},"unsafe":true,"time":1798900287.703}');
+INSERT INTO public.events VALUES ('acme', 4, 1798900287.76, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d6d0-0910-73b8-8832-8dcc17f513df"}
 {"author":"user","text":"stall"}');
-INSERT INTO public.inbox VALUES ('acme', 4, 1, '{"kind":"message","runId":"01a2d678-ac32-75b6-a9ed-b805d33032e8","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"content":{"role":"user","parts":[{"text":"next"}]},"options":{}}');
-INSERT INTO public.key_holders VALUES ('f58b7909-a3e3-4585-801f-d99bda708276', 'vm (pid 11133)', '{4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509}', '4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509', '2027-01-02 12:56:08.173+00');
-INSERT INTO public.memories VALUES ('acme', 1, 'finished', '2', 'clerk', 'ann', 2, 1, '{parcel,😀}', '{"content":{"role":"user","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"user","timestamp":1798894562.26}');
-INSERT INTO public.memories VALUES ('acme', 2, 'finished', '3', 'clerk', 'ann', 2, 2, '{parcel,😀}', '{"content":{"role":"model","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"clerk","timestamp":1798894562.271}');
+INSERT INTO public.inbox VALUES ('acme', 4, 1, '{"kind":"message","runId":"01a2d6d0-091d-74b7-8d41-219b76874a7c","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"content":{"role":"user","parts":[{"text":"next"}]},"options":{}}');
+INSERT INTO public.key_holders VALUES ('5198573d-1d71-4d77-8c0d-70ed2cc4d551', 'vm (pid 18856)', '{4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509}', '4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509', '2027-01-02 14:31:33.048+00');
+INSERT INTO public.memories VALUES ('acme', 1, 'finished', '2', 'clerk', 'ann', 2, 1, '{parcel,😀}', '{"content":{"role":"user","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"user","timestamp":1798900287.615}');
+INSERT INTO public.memories VALUES ('acme', 2, 'finished', '3', 'clerk', 'ann', 2, 2, '{parcel,😀}', '{"content":{"role":"model","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"clerk","timestamp":1798900287.627}');
 INSERT INTO public.passages VALUES ('acme', 1, 1, 'manual', 'page', '{parcel,return}', '{"documentId":"page","title":"Returns","text":"A parcel can be returned."}');
-INSERT INTO public.pauses VALUES ('acme', 'd23e9205-082f-4720-b414-36ba72f01923', 1, 2, '01a2d678-abff-76ac-b2ef-40119a025fa6', 'ann', 'staff', '{"pause":{"id":"d23e9205-082f-4720-b414-36ba72f01923","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"session":{"tenant":"acme","id":"waiting","key":"2","appName":"desk","userId":"ann"},"runId":"01a2d678-abff-76ac-b2ef-40119a025fa6","pins":{"desk":1,"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk","branch":"clerk","scope":"/clerk"},"call":"4.0"}', true, NULL);
+INSERT INTO public.pauses VALUES ('acme', 'db6984ba-519a-40df-9ad1-1d2e0abcc7ca', 1, 2, '01a2d6d0-08ba-7017-996c-6906c2673546', 'ann', 'staff', '{"pause":{"id":"db6984ba-519a-40df-9ad1-1d2e0abcc7ca","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"session":{"tenant":"acme","id":"waiting","key":"2","appName":"desk","userId":"ann"},"runId":"01a2d6d0-08ba-7017-996c-6906c2673546","pins":{"desk":1,"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk","branch":"clerk","scope":"/clerk"},"call":"4.0"}', true, NULL);
 INSERT INTO public.postings VALUES ('acme', 1, 'parcel', 0, '\x000000010802');
 INSERT INTO public.postings VALUES ('acme', 1, 'return', 0, '\x000000011002');
 INSERT INTO public.postings VALUES ('acme', 2, 'parcel', 0, '\x000000010802000000020802');
 INSERT INTO public.postings VALUES ('acme', 2, '😀', 0, '\x000000010802000000020802');
-INSERT INTO public.runs VALUES ('acme', '01a2d678-abd2-7757-ab31-6bb4bf1090a1', 1, 1, NULL, NULL, NULL, 'completed', '2027-01-02 12:56:02.272+00', false);
-INSERT INTO public.runs VALUES ('acme', '01a2d678-abff-76ac-b2ef-40119a025fa6', 2, 1, NULL, NULL, NULL, 'waiting', '2027-01-02 12:56:02.307+00', false);
-INSERT INTO public.runs VALUES ('acme', '01a2d678-ac09-7701-a155-02a3ea7a7ac2', 3, 1, NULL, NULL, NULL, NULL, '2027-01-02 12:56:02.313+00', false);
-INSERT INTO public.runs VALUES ('acme', '01a2d678-ac29-7690-a757-c77fe1eff5b8', 4, 1, NULL, NULL, NULL, NULL, '2027-01-02 12:56:02.346+00', false);
-INSERT INTO public.runs VALUES ('acme', '01a2d678-ac32-75b6-a9ed-b805d33032e8', 4, NULL, NULL, NULL, NULL, NULL, '2027-01-02 12:56:02.356+00', false);
-INSERT INTO public.schedules VALUES ('acme', 'nightly', '79b2a3b0-e9de-469f-a4cf-4d82a4a37743', 'schedule:nightly', '{"agent":"clerk","cron":"0 3 * * *","timezone":"UTC","message":"night","overlap":"skip"}', true, NULL, NULL, NULL, NULL, '2027-01-02 12:56:02.221+00', '2027-01-02 12:56:02.231+00');
-INSERT INTO public.secrets VALUES ('acme', 'token', '', 'v2.4ccf90774cd8.9a_oM98oBfS2k87dOA8vi40AsPJR8JY41Zg3ZhKd8UjbJZNO9Pr1X7RkkoRo6caSCf1Wx0yHbrMJzcW5PnB0L1f1osG7xU81XPLs8cFK7zd71OJ1M1wo7zfuny4vSCurm6U8NQ', '2027-01-02 12:56:01.84+00');
+INSERT INTO public.runs VALUES ('acme', '01a2d6d0-087d-7033-b4d7-e51f12514f53', 1, 1, NULL, NULL, NULL, 'completed', '2027-01-02 14:31:27.628+00', NULL, NULL, false);
+INSERT INTO public.runs VALUES ('acme', '01a2d6d0-08ba-7017-996c-6906c2673546', 2, 1, NULL, NULL, NULL, 'waiting', '2027-01-02 14:31:27.682+00', 'waiting', NULL, false);
+INSERT INTO public.runs VALUES ('acme', '01a2d6d0-08cd-772c-b80f-d91e1ab6684b', 3, 1, NULL, NULL, NULL, NULL, '2027-01-02 14:31:27.693+00', NULL, NULL, false);
+INSERT INTO public.runs VALUES ('acme', '01a2d6d0-0910-73b8-8832-8dcc17f513df', 4, 1, NULL, NULL, NULL, NULL, '2027-01-02 14:31:27.76+00', NULL, NULL, false);
+INSERT INTO public.runs VALUES ('acme', '01a2d6d0-091d-74b7-8d41-219b76874a7c', 4, NULL, NULL, NULL, NULL, NULL, '2027-01-02 14:31:27.775+00', 'queued', '2027-01-02 14:31:27.775+00', false);
+INSERT INTO public.schedules VALUES ('acme', 'nightly', '265facab-008c-4976-baf0-c85d2953fe53', 'schedule:nightly', '{"agent":"clerk","cron":"0 3 * * *","timezone":"UTC","message":"night","overlap":"skip"}', true, NULL, NULL, NULL, NULL, '2027-01-02 14:31:27.572+00', '2027-01-02 14:31:27.583+00');
+INSERT INTO public.secrets VALUES ('acme', 'token', '', 'v2.4ccf90774cd8.9a_oM98oBfS2k87dOA8vi40AsPJR8JY41Zg3ZhKd8UicIAuKiAY-x5wVtC1Uqr33S9L7q4vO6Ydn3OeWN9ByGVDEKQHqqssYcLi1KIjoO2aa1ywznt4yh01b-7g66Dsn4RxFvg', '2027-01-02 14:31:26.92+00');
 INSERT INTO public.session_heads VALUES ('acme', 1, 4, NULL, false, NULL, NULL, 0, 0, 0);
-INSERT INTO public.session_heads VALUES ('acme', 2, 6, '01a2d678-abff-76ac-b2ef-40119a025fa6', true, NULL, NULL, 0, 0, 0);
-INSERT INTO public.session_heads VALUES ('acme', 3, 4, '01a2d678-ac09-7701-a155-02a3ea7a7ac2', false, NULL, NULL, 0, 0, 0);
-INSERT INTO public.session_heads VALUES ('acme', 4, 2, '01a2d678-ac29-7690-a757-c77fe1eff5b8', false, 'a840e25e749813f8.4', '2027-01-02 12:56:04.346409+00', 1, 0, 0);
-INSERT INTO public.sessions VALUES ('acme', 'finished', 1, 'clerk', 'ann', '{}', '2027-01-02 12:56:02.252+00', NULL);
-INSERT INTO public.sessions VALUES ('acme', 'waiting', 2, 'desk', 'ann', '{}', '2027-01-02 12:56:02.302+00', NULL);
-INSERT INTO public.sessions VALUES ('acme', 'working', 3, 'clerk', 'ann', '{}', '2027-01-02 12:56:02.312+00', NULL);
-INSERT INTO public.sessions VALUES ('acme', 'busy', 4, 'clerk', 'ann', '{}', '2027-01-02 12:56:02.345+00', NULL);
+INSERT INTO public.session_heads VALUES ('acme', 2, 6, '01a2d6d0-08ba-7017-996c-6906c2673546', true, NULL, NULL, 0, 0, 0);
+INSERT INTO public.session_heads VALUES ('acme', 3, 4, '01a2d6d0-08cd-772c-b80f-d91e1ab6684b', false, NULL, NULL, 0, 0, 0);
+INSERT INTO public.session_heads VALUES ('acme', 4, 2, '01a2d6d0-0910-73b8-8832-8dcc17f513df', false, '60ae35be0b9e5f4c.4', '2027-01-02 14:31:29.760905+00', 1, 0, 0);
+INSERT INTO public.sessions VALUES ('acme', 'finished', 1, 'clerk', 'ann', '{}', '2027-01-02 14:31:27.605+00', NULL);
+INSERT INTO public.sessions VALUES ('acme', 'waiting', 2, 'desk', 'ann', '{}', '2027-01-02 14:31:27.673+00', NULL);
+INSERT INTO public.sessions VALUES ('acme', 'working', 3, 'clerk', 'ann', '{}', '2027-01-02 14:31:27.691+00', NULL);
+INSERT INTO public.sessions VALUES ('acme', 'busy', 4, 'clerk', 'ann', '{}', '2027-01-02 14:31:27.756+00', NULL);
 INSERT INTO public.settings VALUES ('secret_key_fingerprint', '4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509');
-INSERT INTO public.settings VALUES ('deployment', '84baffdc1862');
+INSERT INTO public.settings VALUES ('deployment', 'e32edbfe4050');
 INSERT INTO public.skill_files VALUES ('acme', 'packing', 'SKILL.md', '\x2d2d2d0a6e616d653a207061636b696e670a6465736372697074696f6e3a2055736520746170652e0a2d2d2d0a0a5061636b732070617263656c732e0a');
 INSERT INTO public.skills VALUES ('acme', 'packing', 'Use tape.', '95516ea64bde58621204ec099da05d83e2deaebc90b10bcebcb94b269afc2531');
 INSERT INTO public.state VALUES ('acme', '1', 'n', '1');
 INSERT INTO public.state VALUES ('acme', 'app:clerk', 'app:n', '3');
 INSERT INTO public.state VALUES ('acme', 'user:clerk:ann', 'user:n', '2');
-INSERT INTO public.tasks VALUES ('acme', 'd80eb12f-8a3f-4296-b86c-77c0868e47e0', 1, 3, 'queued', false, '{"runId":"01a2d678-ac09-7701-a155-02a3ea7a7ac2","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk"},"call":"3.0","functionCall":{"id":"one","name":"report","args":{}},"state":{"app:n":3,"user:n":2},"changes":[],"seq":4}', NULL, NULL, NULL, 0, true, NULL, '2027-01-02 12:56:04.323865+00', NULL, '2027-01-02 12:56:02.316+00');
-INSERT INTO public.tenants VALUES ('default', '{"providers":["*"],"tools":["*"],"agents":["*"],"egress":[]}', '2027-01-02 12:56:01.324+00', '{}', '{}', '{}', false);
-INSERT INTO public.tenants VALUES ('acme', '{"tools": ["*"], "agents": ["*"], "egress": [], "providers": ["*"]}', '2027-01-02 12:56:01.545+00', '{"tokensPerDay": 1000000}', '{}', '{"userBudget": {"tokensPerDay": 100000}, "corsOrigins": ["https://app.example.com"]}', false);
-INSERT INTO public.usage VALUES ('acme', '', '2027-01-02', 'clerk', 'own/m', 2, 20, 10, 0, 1.000000000000, 0);
-INSERT INTO public.usage VALUES ('acme', 'ann', '2027-01-02', 'clerk', 'own/m', 2, 20, 10, 0, 1.000000000000, 0);
+INSERT INTO public.tasks VALUES ('acme', 'f0e5a931-cffd-45ca-b47f-9055efb46fee', 1, 3, 'queued', false, '{"runId":"01a2d6d0-08cd-772c-b80f-d91e1ab6684b","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk"},"call":"3.0","functionCall":{"id":"one","name":"report","args":{}},"state":{"app:n":3,"user:n":2},"changes":[],"seq":4}', NULL, NULL, NULL, 0, true, NULL, '2027-01-02 14:31:29.722221+00', NULL, '2027-01-02 14:31:27.705+00');
+INSERT INTO public.tenants VALUES ('default', '{"providers":["*"],"tools":["*"],"agents":["*"],"egress":[]}', '2027-01-02 14:31:26.253+00', '{}', '{}', '{}', false);
+INSERT INTO public.tenants VALUES ('acme', '{"tools": ["*"], "agents": ["*"], "egress": [], "providers": ["*"]}', '2027-01-02 14:31:26.572+00', '{"tokensPerDay": 1000000}', '{}', '{"userBudget": {"tokensPerDay": 100000}, "corsOrigins": ["https://app.example.com"]}', false);
 INSERT INTO public.usage VALUES ('acme', '', '2027-01-02', 'desk', 'own/m', 1, 10, 5, 0, 0.500000000000, 0);
 INSERT INTO public.usage VALUES ('acme', 'ann', '2027-01-02', 'desk', 'own/m', 1, 10, 5, 0, 0.500000000000, 0);
-INSERT INTO public.usage_reports VALUES ('27f3390b-9e63-43fa-9947-06ed2817e94b', 2, '2027-01-02 12:56:02.442723+00');
-INSERT INTO public.webhooks VALUES ('acme', 'told', '0e6fd59b-4f1b-4bc0-a777-90a19baf5a22', 'https://example.com', 'v2.4ccf90774cd8.ljK3iUVsHJK2SfMjo-_FVdVNzMCqPUVBZvP0xNMEYH2mKgzcxDwFWe9xzdEvsz52hRxn2mbJab5Y7RQLMQvFswOrcBKGEN-JU3ImR3PkgseVdvwuhq5056wAM6c7LR36Fm221v1pfrZbZlxf', '{run.finished}', '{nobody}', false, 'v2.4ccf90774cd8.N7KBQtHFtdWXN3Q61hXUJi2zdd64RwCvKSnYfhirtzdvkARFGKhSwnOm-pUl95B8kUJwIAnPqo5GY12O6xc6aK92aKcemGX-XiXM3JqtR1KLl7zZ1wrW3aNYb_zdXRGNSBPcypUvt60t7SrCWBDf8mi686hI0AYhOf2PCX1aAKOwMMMzAHjH5LYtGYFIbUv1orAkkzeRw9Qm4PWUYmPRk3HDx6USHdSg0dfdxstlrsD0sTvCSeKoV3k7', 0, '2027-01-02 12:56:02.241+00', '2027-01-02 12:56:02.241+00');
+INSERT INTO public.usage VALUES ('acme', '', '2027-01-02', 'clerk', 'own/m', 2, 20, 10, 0, 1.000000000000, 0);
+INSERT INTO public.usage VALUES ('acme', 'ann', '2027-01-02', 'clerk', 'own/m', 2, 20, 10, 0, 1.000000000000, 0);
+INSERT INTO public.usage_reports VALUES ('e50c94f9-b93e-4f7f-8ad6-d56583379d25', 2, '2027-01-02 14:31:27.908113+00');
+INSERT INTO public.webhooks VALUES ('acme', 'told', '5583828d-934e-4e8c-9b8b-1220d1453f15', 'https://example.com', 'v2.4ccf90774cd8.ljK3iUVsHJK2SfMjo-_FVdVNzMCqPUVBZvP0xNMEYH0t1B-GFiEr6X98kXPVFqZ-lfVkVRp1RcDRU3XGhseY4SXe6e7JoiwgmLqH9Yu9nx8f4Jns4lg2olna3dsd3KRGqUGtboPuC8AQr7gl', '{run.finished}', '{nobody}', false, 'v2.4ccf90774cd8.N7KBQtHFtdWXN3Q61hXUJi2zdd64RwCvKSnYfhirtzdB-Zwl1mw95VJ-8eJXWNS1noFJpLsRhPam3kKlbuNcFblInMZbvUonwpDoTQFemSu6Nq4vt77Dqta9C9UsKsNlJuuO6Mt61fYq3LGDcLTR2gGxspTb8_9s2Krc33-Dmjd8OJmm0J6mQa_ymQ1LLgC041vgmbS2fbe6JSTmSRu5Hj24zOnQqidjEgMXWT3qamV7NMYZo5Lcf5YT', 0, '2027-01-02 14:31:27.595+00', '2027-01-02 14:31:27.595+00');
 SELECT pg_catalog.setval('public.audit_entries_id_seq', 13, true);
 SELECT pg_catalog.setval('public.corpora_key_seq', 2, true);
 SELECT pg_catalog.setval('public.loose_blobs_id_seq', 1, true);
@@ -1110,7 +1123,9 @@ CREATE INDEX pauses_expires_at_idx ON public.pauses USING btree (expires_at) WHE
 CREATE INDEX pauses_tenant_position_idx ON public.pauses USING btree (tenant, "position") WHERE open;
 CREATE INDEX pauses_tenant_session_key_idx ON public.pauses USING btree (tenant, session_key) WHERE (session_key IS NOT NULL);
 CREATE INDEX retained_sessions_tenant_active_at_idx ON public.retained_sessions USING btree (tenant, active_at);
-CREATE UNIQUE INDEX runs_tenant_session_key_idempotency_key_key ON public.runs USING btree (tenant, session_key, idempotency_key);
+CREATE INDEX runs_tenant_late_at_id_idx ON public.runs USING btree (tenant, late_at, id) WHERE (late_at IS NOT NULL);
+CREATE INDEX runs_tenant_rare_status_id_idx ON public.runs USING btree (tenant, rare_status, id) WHERE ((rare_status IS NOT NULL) AND (joined IS NULL));
+CREATE UNIQUE INDEX runs_tenant_session_key_idempotency_key_key ON public.runs USING btree (tenant, session_key, idempotency_key) WHERE (session_key IS NOT NULL);
 CREATE INDEX schedules_wake_at_idx ON public.schedules USING btree (wake_at) WHERE (wake_at IS NOT NULL);
 CREATE INDEX session_heads_wake_at_idx ON public.session_heads USING btree (wake_at) WHERE (wake_at IS NOT NULL);
 CREATE INDEX sessions_tenant_app_name_key_idx ON public.sessions USING btree (tenant, app_name, key);

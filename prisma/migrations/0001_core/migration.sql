@@ -108,9 +108,22 @@ CREATE TABLE runs (
   request_hash text,
   status text,
   changed_at timestamptz(3) NOT NULL DEFAULT CURRENT_TIMESTAMP,
+  rare_status text COLLATE "C" DEFAULT 'queued',
+  late_at timestamptz(3) DEFAULT CURRENT_TIMESTAMP,
   PRIMARY KEY (tenant, id)
 );
-CREATE UNIQUE INDEX runs_tenant_session_key_idempotency_key_key ON runs (tenant, session_key, idempotency_key);
+-- The condition always holds, and keeps a look-up by id off this index. While a table is small, any index that begins with
+-- the tenant looks as good as its key, and a plan made then would go on reading all of the tenant's rows.
+CREATE UNIQUE INDEX runs_tenant_session_key_idempotency_key_key ON runs (tenant, session_key, idempotency_key) WHERE session_key IS NOT NULL;
+-- An index that named `status` or `changed_at` would make the end of every run write to all of the table's indexes.
+-- These name copies, which stay null for a run that starts at once and completes within a minute.
+CREATE INDEX runs_tenant_rare_status_id_idx ON runs (tenant, rare_status, id) WHERE rare_status IS NOT NULL AND joined IS NULL;
+CREATE INDEX runs_tenant_late_at_id_idx ON runs (tenant, late_at, id) WHERE late_at IS NOT NULL;
+
+-- A run's id begins with eight digits that count spans of 65.536 seconds. These are the digits `shift` spans from a time.
+CREATE FUNCTION run_span(at timestamptz, shift integer) RETURNS text LANGUAGE sql STABLE AS $$
+  SELECT lpad(to_hex(greatest(0, ((date_part('epoch', at) * 1000)::bigint >> 16) + shift)), 8, '0')
+$$;
 
 CREATE TABLE inbox (
   tenant text COLLATE "C" NOT NULL,
@@ -133,8 +146,7 @@ CREATE TABLE pauses (
   expires_at timestamptz(6),
   PRIMARY KEY (tenant, id)
 );
--- The condition always holds, and keeps a look-up by id off this index. While a table is small, any index that begins with
--- the tenant looks as good as its key, and a plan made then would go on reading all of the tenant's rows.
+-- The condition is there for the same reason as that of the runs' index.
 CREATE INDEX pauses_tenant_session_key_idx ON pauses (tenant, session_key) WHERE session_key IS NOT NULL;
 CREATE INDEX pauses_tenant_position_idx ON pauses (tenant, position) WHERE open;
 CREATE INDEX pauses_expires_at_idx ON pauses (expires_at) WHERE open;

@@ -20,6 +20,8 @@ CREATE FUNCTION journal_effects(of_tenant text, of_session bigint, effects jsonb
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
   one text;
+  news jsonb;
+  changed timestamptz(3);
 BEGIN
   IF effects ? 'consumed' THEN
     DELETE FROM inbox WHERE tenant = of_tenant AND session_key = of_session
@@ -33,9 +35,11 @@ BEGIN
   END IF;
   IF effects ? 'statuses' THEN
     FOR i IN 0 .. jsonb_array_length(effects->'statuses') - 1 LOOP
-      UPDATE runs SET status = effects->'statuses'->i->>'status',
-        changed_at = to_timestamp((effects->'statuses'->i->'time')::float8)
-      WHERE tenant = of_tenant AND id = effects->'statuses'->i->>'id';
+      news := effects->'statuses'->i;
+      changed := to_timestamp((news->'time')::float8);
+      UPDATE runs SET status = news->>'status', rare_status = nullif(news->>'status', 'completed'), changed_at = changed,
+        late_at = CASE WHEN status IS NOT NULL OR late_at IS NOT NULL OR changed - changed_at NOT BETWEEN '0' AND '1 min' THEN changed END
+      WHERE tenant = of_tenant AND id = news->>'id';
     END LOOP;
   END IF;
   IF effects ? 'pauses' THEN
@@ -170,8 +174,10 @@ BEGIN
         accepted := FOUND;
       END IF;
       IF accepted THEN
-        INSERT INTO runs (tenant, id, session_key, first_seq, idempotency_key, request_hash)
-        VALUES (of_tenant, entry->>'runId', head_key, head_seq - added + 1, entry->>'idempotencyKey', entry->>'requestHash');
+        -- The time of its first event is that of its id, by the same clock.
+        INSERT INTO runs (tenant, id, session_key, first_seq, idempotency_key, request_hash, changed_at, rare_status, late_at)
+        VALUES (of_tenant, entry->>'runId', head_key, head_seq - added + 1, entry->>'idempotencyKey', entry->>'requestHash',
+          to_timestamp((entry->'times'->0)::float8), NULL, NULL);
       END IF;
 
     ELSIF op = 'claim' THEN

@@ -7,11 +7,11 @@ ALTER TABLE tenants
 -- Each call is counted twice: for its user, and under the user '' for the whole tenant.
 -- Cost has no greatest value: a tenant's own server can report any, and an overflow would fail every tenant's report.
 CREATE TABLE usage (
-  tenant text NOT NULL,
-  user_id text NOT NULL,
+  tenant text COLLATE "C" NOT NULL,
+  user_id text COLLATE "C" NOT NULL,
   day date NOT NULL,
-  agent text NOT NULL,
-  model text NOT NULL,
+  agent text COLLATE "C" NOT NULL,
+  model text COLLATE "C" NOT NULL,
   calls bigint NOT NULL,
   input_tokens bigint NOT NULL,
   output_tokens bigint NOT NULL,

@@ -1,4 +1,4 @@
--- Kept by the first search that meets the session, so that later ones read no events and commits do no work for it.
+-- Kept once the tenant has searched, so that later searches read no events and commits do no work for it.
 ALTER TABLE sessions ADD COLUMN title text;
 
 -- The beginning of the first text of a row's first user message, or null if it has none.
