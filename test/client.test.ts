@@ -189,6 +189,52 @@ test('sessions are searched and runs are listed, newest first, and a user sees o
     await listed({ sessionId: 'one' }, bob.runs),
   ]).toEqual(['three', 'three', '']);
   await expect(bob.runs.list({ userId: 'ann' })).rejects.toMatchObject({ code: 'forbidden' });
+
+  const untitled = 'SELECT FROM sessions WHERE app_name = $1 AND title IS NULL';
+  await until(async () => (await sql(databaseUrl, untitled, [appName])).length === 0);
+  expect([await found('OÙ EST'), await found('at LAST')]).toEqual(['one', 'empty']);
+});
+
+test('a run is listed under the status that it has, and under no other', async () => {
+  const own = await tenant();
+  const hold = gate();
+  const [job, pay] = [
+    tool('job', { execution: 'worker' }, () => hold),
+    tool('pay', { needsApproval: true }, () => hold),
+  ];
+  const agents = {
+    talks: llm(() => [hold, 'ok']),
+    works: llm(calling(call('job')), { tools: [job] }),
+    asks: llm(calling(call('pay')), { tools: [pay] }),
+    fails: llm(() => 'ok', { instruction: '{{missing}}' }),
+  };
+  for (const [name, agent] of Object.entries(agents)) await own.agent(agent, name);
+  const start = async (appName: string) =>
+    (await own.run(appName, 'go', { appName, userId: 'ann', background: true })).invocationId;
+  const [talks, queued, works, asks, fails] = await Array.fromAsync(
+    ['talks', 'talks', 'works', 'asks', 'fails'],
+    start,
+  );
+  async function listed() {
+    const lists = ['queued', 'running', 'waiting', 'failed', 'cancelled', 'completed'].map(async (status) => {
+      const { items } = await own.ok('GET', `/runs?status=${status}`);
+      return items.length > 0 ? [[status, items.map((run) => run.invocationId)]] : [];
+    });
+    return Object.fromEntries((await Promise.all(lists)).flat());
+  }
+  const [waiting] = await Promise.all([own.reaches(asks, 'waiting'), own.reaches(fails, 'failed')]);
+  // Once its session is let go, only the task shows that the run is at work.
+  const isLetGo = 'SELECT FROM session_heads WHERE run_id = $1 AND wake_at IS NULL';
+  await until(async () => (await sql(databaseUrl, isLetGo, [works])).length > 0);
+  expect(await listed()).toEqual({ queued: [queued], running: [works, talks], waiting: [asks], failed: [fails] });
+
+  const approved = own.answer(waiting, { decision: 'approve' });
+  await Promise.all([until(() => pay.calls.length), own.ok('POST', `/runs/${talks}/cancel`)]);
+  await own.reaches(queued, 'running');
+  expect(await listed()).toEqual({ running: [asks, works, queued], failed: [fails], cancelled: [talks] });
+  hold.open();
+  await Promise.all([approved, own.reaches(works, 'completed'), own.reaches(queued, 'completed')]);
+  expect(await listed()).toEqual({ completed: [asks, works, queued], failed: [fails], cancelled: [talks] });
 });
 
 test('5,000 events come in one page', async () => {

@@ -4,6 +4,7 @@ import type { OutboxConfig } from '#platform/config/a2a-config';
 import { type Egress, keelsonCause } from '#platform/egress';
 import type { Logger } from '#platform/logger';
 import type { OutboxStore, Owed } from '#store/outbox';
+import type { SystemStore } from '#store/system-store';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { logTrouble, Ticker } from './ticker.ts';
 
@@ -51,12 +52,16 @@ export class Outbox {
 
   constructor(
     private readonly store: OutboxStore,
+    system: SystemStore,
     private readonly config: OutboxConfig,
     graceSeconds: number,
     private readonly logger: Logger,
   ) {
     this.leaseSeconds = config.timeout_seconds + graceSeconds;
-    this.ticker = new Ticker('reading the outbox', () => this.claim(), logger);
+    const read = async (): Promise<void> => {
+      if ((await system.due()).hasDeliveries) await this.claim();
+    };
+    this.ticker = new Ticker('reading the outbox', read, logger);
   }
 
   /** A process delivers only the kinds that it has a courier for. */

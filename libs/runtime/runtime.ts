@@ -6,7 +6,7 @@ import type { SystemStore } from '#store/system-store';
 import type { Bus } from './bus/bus.ts';
 import type { AgentCatalog } from './catalog.ts';
 import { Drivers } from './driving/drivers.ts';
-import { deleteOldTemporarySessions, JANITOR_INTERVAL_MS } from './janitor.ts';
+import { JANITOR_INTERVAL_MS, newJanitor } from './janitor.ts';
 import { Leases } from './leases.ts';
 import type { Budgets } from './limits/budgets.ts';
 import { stopWork, type TenantSource } from './limits/suspension.ts';
@@ -27,7 +27,7 @@ import { Sweeper } from './sweeper.ts';
 import { TaskProcessor } from './tasks/task-processor.ts';
 import type { TaskQueue } from './tasks/task-queue.ts';
 import { Tasks } from './tasks/tasks.ts';
-import { Ticker } from './ticker.ts';
+import type { Ticker } from './ticker.ts';
 
 export interface RuntimeParts {
   config: Pick<Config, 'runtime' | 'limits'>;
@@ -113,7 +113,7 @@ export class Runtime {
       maxQueued: limits.queued_messages,
     });
     this.processor = new TaskProcessor({ store, tasks, catalog, leases, feeds, bus, logger });
-    this.janitor = new Ticker('deleting temporary sessions', () => deleteOldTemporarySessions(system, files), logger);
+    this.janitor = newJanitor(store, system, files, logger);
     this.sweeper = new Sweeper({ system, scheduler, drivers, feeds, pauses, tasks, logger, leaseSeconds });
   }
 

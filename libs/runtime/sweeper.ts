@@ -19,7 +19,6 @@ interface SweeperServices {
 }
 
 const INTERVAL_MS = 250;
-const TAKEN_AT_ONCE = 250;
 
 /** Finds in Postgres whatever is due and has nobody at work on it. This is why queues and the bus may lose things. */
 export class Sweeper {
@@ -40,7 +39,7 @@ export class Sweeper {
 
   private async sweep(): Promise<void> {
     const { system, drivers, feeds, pauses, tasks, logger, leaseSeconds } = this.services;
-    const due = await system.due(TAKEN_AT_ONCE).catch((error: unknown) => {
+    const due = await system.due().catch((error: unknown) => {
       // Nobody could renew during an outage, so living holders get the time to do so before their work is taken.
       this.resumeAt = performance.now() + INTERVAL_MS + (leaseSeconds * 1000) / 2;
       throw error;

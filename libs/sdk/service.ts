@@ -108,7 +108,7 @@ export async function openService(config: Config, logger: Logger, mayMigrate: bo
     bus,
     queue,
     scheduler: new Scheduler({ due: new DueSchedules(db), queue: scheduleQueue, leaseSeconds, logger }),
-    outbox: new Outbox(new OutboxStore(db), config.outbox, leaseSeconds, moduleLogger(logger, 'outbox')),
+    outbox: new Outbox(new OutboxStore(db), system, config.outbox, leaseSeconds, moduleLogger(logger, 'outbox')),
     logger: moduleLogger(logger, 'runtime'),
   });
   runtime.outbox.serve(FAREWELL_KIND, farewellCourier({ egress, runs: runtime.runs, store, tenants }));

@@ -17,6 +17,7 @@ import { SecretStore } from './secrets.ts';
 import { SessionStore } from './sessions/sessions.ts';
 import { SkillStore } from './skills.ts';
 import { TaskStore } from './tasks.ts';
+import { Titles } from './sessions/titles.ts';
 import { UsageStore } from './tenants/usage.ts';
 import { WebhookStore } from './automation/webhooks.ts';
 
@@ -43,6 +44,7 @@ export interface TenantStore {
 export class Store {
   readonly journal: Journal;
   readonly inbox: Inbox;
+  readonly titles: Titles;
 
   constructor(
     private readonly db: Database,
@@ -52,6 +54,7 @@ export class Store {
   ) {
     this.journal = new Journal(db, leaseSeconds);
     this.inbox = new Inbox(db);
+    this.titles = new Titles(db);
   }
 
   of(tenant: string): TenantStore {
@@ -67,7 +70,7 @@ export class Store {
       runs: new RunList(db, tenant),
       schedules: new ScheduleStore(db, tenant),
       secrets: new SecretStore(db, tenant, this.cipher),
-      sessions: new SessionStore(db, tenant),
+      sessions: new SessionStore(db, tenant, this.titles),
       skills: new SkillStore(db, tenant),
       tasks: new TaskStore(db, tenant),
       usage: new UsageStore(db, tenant),

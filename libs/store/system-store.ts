@@ -14,7 +14,10 @@ export interface Due {
   /** Some task is queued or running, whether or not it is due. */
   hasTasks: boolean;
   hasSchedules: boolean;
+  hasDeliveries: boolean;
 }
+
+const TAKEN_AT_ONCE = 250;
 
 const SWEEP = {
   name: 'sweep',
@@ -24,11 +27,12 @@ const SWEEP = {
       UNION ALL
       SELECT (SELECT min(tenant) FROM tasks WHERE wake_at IS NOT NULL AND tenant > busy.tenant) FROM busy WHERE tenant IS NOT NULL)
     SELECT
-      ARRAY(SELECT ${sessionJson('due')} FROM session_heads due WHERE wake_at <= now() ORDER BY wake_at LIMIT $1) AS sessions,
+      ARRAY(SELECT ${sessionJson('due')} FROM session_heads due WHERE wake_at <= now() ORDER BY wake_at LIMIT ${TAKEN_AT_ONCE}) AS sessions,
       coalesce((SELECT min(wake_at) FROM schedules) <= now(), false) AS schedules,
+      coalesce((SELECT min(due_at) FROM outbox) <= now(), false) AS deliveries,
       EXISTS (SELECT FROM busy WHERE tenant IS NOT NULL) AS busy,
-      ARRAY(SELECT body FROM pauses WHERE open AND expires_at <= now() ORDER BY expires_at LIMIT $1) AS pauses,
-      ARRAY(SELECT jsonb_build_object('id', id, 'session', ${sessionJson('due')}) FROM tasks due WHERE detach_at <= now() ORDER BY detach_at LIMIT $1) AS tasks,
+      ARRAY(SELECT body FROM pauses WHERE open AND expires_at <= now() ORDER BY expires_at LIMIT ${TAKEN_AT_ONCE}) AS pauses,
+      ARRAY(SELECT jsonb_build_object('id', id, 'session', ${sessionJson('due')}) FROM tasks due WHERE detach_at <= now() ORDER BY detach_at LIMIT ${TAKEN_AT_ONCE}) AS tasks,
       ARRAY(SELECT tenant FROM busy WHERE EXISTS (
         SELECT FROM tasks WHERE tenant = busy.tenant AND admitted IN (true, false) AND wake_at <= now())) AS tenants`,
 };
@@ -57,15 +61,23 @@ export class SystemStore {
     await this.sharedPing('');
   }
 
-  async due(limit: number): Promise<Due> {
+  /** The sweeper and the outbox ask at the same moment. */
+  private readonly sharedSweep = sharedLookup(async (askers) => Array<Due>(askers.length).fill(await this.sweep()));
+
+  due(): Promise<Due> {
+    return this.sharedSweep('');
+  }
+
+  private async sweep(): Promise<Due> {
     const rows = await this.db.query<{
       sessions: Session[];
       schedules: boolean;
+      deliveries: boolean;
       busy: boolean;
       pauses: string[];
       tasks: Due['detachingTasks'];
       tenants: string[];
-    }>(SWEEP, [limit]);
+    }>(SWEEP);
     const { sessions, pauses, tasks, tenants } = rows[0]!;
     return {
       sessions,
@@ -74,6 +86,7 @@ export class SystemStore {
       tenantsWithTasks: tenants,
       hasTasks: rows[0]!.busy,
       hasSchedules: rows[0]!.schedules,
+      hasDeliveries: rows[0]!.deliveries,
     };
   }
 

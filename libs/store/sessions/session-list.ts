@@ -4,6 +4,7 @@ import type { Database } from '../database.ts';
 import { numericCursor, toPage } from '../paging.ts';
 import { type Session, TASK_PREFIX } from '../session.ts';
 import { TEMPORARY_PREFIX } from './temporary-sessions.ts';
+import { TITLE } from './titles.ts';
 
 type Row = Omit<SessionSummary, 'title' | 'activeInvocationId'> & {
   key: string;
@@ -14,19 +15,10 @@ type Row = Omit<SessionSummary, 'title' | 'activeInvocationId'> & {
 /** Of a session `s`: it is not one that the service made for its own ends. */
 export const IS_LISTED = `s.id NOT LIKE '${TEMPORARY_PREFIX}%' AND s.id NOT LIKE '${TASK_PREFIX}%'`;
 
-const TITLES_AT_ONCE = 2000;
-
-/** Null until the session has a user's message, and empty if that has no text. */
-const TITLE = `coalesce(s.title, (
-  SELECT title FROM (
-    SELECT title_in(body) AS title FROM events WHERE tenant = s.tenant AND session_key = s.key ORDER BY seq LIMIT 50) first
-  WHERE title IS NOT NULL LIMIT 1))`;
-
 const IN_SCOPE = `($2::text IS NULL OR s.app_name = $2) AND ($3::text IS NULL OR s.user_id = $3)
   AND ($4::bigint IS NULL OR s.key < $4) AND ${IS_LISTED}`;
 
-/** Without coalesce the planner expects hardly a match, and reads every session in place of stopping at a full page. */
-const MATCHES = `coalesce(concat_ws(E'\\n', s.id, s.user_id, ${TITLE}) ~ $5, false)`;
+const SEARCHED = `(s.id || E'\\n' || s.user_id || E'\\n' || coalesce(${TITLE}, ''))`;
 
 const LAST_TIME = 'SELECT time FROM events e WHERE e.tenant = s.tenant AND e.session_key = s.key AND e.seq = h.seq';
 
@@ -47,12 +39,11 @@ export async function listSessions(
   request: SessionsQuery,
 ): Promise<Page<SessionSummary>> {
   const { appName, userId, query, limit } = request;
-  const pattern = inAnyCase(query?.trim() ?? '');
-  const scope = [tenant, appName, userId];
-  if (pattern && request.cursor === undefined) await keepTitles(db, scope);
+  const [matches, pattern] = searchFor(query?.trim() ?? '');
+  // Without coalesce the planner expects hardly a match, and reads every session in place of stopping at a full page.
   const rows = await db.query<Row>(
-    summariesOf(`${IN_SCOPE} AND ($5 = '' OR ${MATCHES}) ORDER BY s.key DESC LIMIT $6`),
-    [...scope, numericCursor(request), pattern, limit + 1],
+    summariesOf(`${IN_SCOPE} AND ($5 = '' OR coalesce(${matches}, false)) ORDER BY s.key DESC LIMIT $6`),
+    [tenant, appName, userId, numericCursor(request), pattern, limit + 1],
   );
   return toPage(rows, limit, (row) => row.key, toSummary);
 }
@@ -62,24 +53,13 @@ export async function summarize(db: Database, { tenant, key }: Session): Promise
   return row && toSummary(row);
 }
 
-/** Each search pays for the sessions that are new since the one before. It waits for no other. */
-async function keepTitles(db: Database, scope: unknown[]): Promise<void> {
-  for (let before: string | null = null; ;) {
-    const [batch]: { last: string; count: number }[] = await db.query(
-      `WITH untitled AS MATERIALIZED (
-         SELECT s.key, s.ctid AS place, ${TITLE} AS title FROM sessions s WHERE s.tenant = $1 AND ${IN_SCOPE} AND s.title IS NULL
-         ORDER BY s.key DESC LIMIT ${TITLES_AT_ONCE} FOR NO KEY UPDATE SKIP LOCKED),
-       kept AS (
-         UPDATE sessions s SET title = u.title FROM untitled u WHERE s.ctid = u.place AND u.title IS NOT NULL)
-       SELECT min(key) AS last, count(*)::integer AS count FROM untitled`,
-      [...scope, before],
-    );
-    if (batch!.count < TITLES_AT_ONCE) return;
-    before = batch!.last;
-  }
+/** Under the collation "C", `lower` knows only ASCII's cases. Other letters need a pattern, which takes twice as long. */
+function searchFor(text: string): [condition: string, value: string] {
+  return /[\p{Changes_When_Casemapped}--\p{ASCII}]/v.test(text)
+    ? [`${SEARCHED} ~ $5`, inAnyCase(text)]
+    : [`strpos(lower(${SEARCHED}), $5) > 0`, text.toLowerCase()];
 }
 
-/** A pattern for just this text. ILIKE knows only ASCII's cases in a database whose locale is C. */
 function inAnyCase(text: string): string {
   const escaped = (letter: string): string => `\\U${letter.codePointAt(0)!.toString(16).padStart(8, '0')}`;
   return Array.from(text, (letter) => {

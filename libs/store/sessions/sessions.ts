@@ -3,6 +3,7 @@ import type { SessionsQuery, SessionSummary } from '#core/api/sessions';
 import type { Database } from '../database.ts';
 import { Rows } from '../journal/rows.ts';
 import { listSessions, summarize } from './session-list.ts';
+import type { Titles } from './titles.ts';
 import { type Head, type Session, sharedOwners, stateWrites, TASK_PREFIX } from '../session.ts';
 
 export interface FoundSession {
@@ -29,6 +30,7 @@ export class SessionStore {
   constructor(
     private readonly db: Database,
     private readonly tenant: string,
+    private readonly titles?: Titles,
   ) {}
 
   async find(id: string): Promise<FoundSession | undefined> {
@@ -52,6 +54,7 @@ export class SessionStore {
   }
 
   list(query: SessionsQuery): Promise<Page<SessionSummary>> {
+    if (query.query) this.titles?.want(this.tenant);
     return listSessions(this.db, this.tenant, query);
   }
 

@@ -36,15 +36,22 @@ const DELETE = `
     key IN (SELECT session_key FROM no_events WHERE has_files) AS "mayHaveFiles"
   FROM gone`;
 
+/** Planning the deletion costs ten times as much as this, and most rounds have nothing to delete. */
+const HAS_OLD = `
+  SELECT FROM tenants t, LATERAL (
+    SELECT FROM sessions WHERE tenant = t.id AND id > '${TEMPORARY_PREFIX}' AND id < $1 ORDER BY id LIMIT 1) old
+  LIMIT 1`;
+
 export function temporaryId(msecs?: number): string {
   return TEMPORARY_PREFIX + timeOrderedId(msecs === undefined ? undefined : { msecs });
 }
 
 /** Of every tenant, those made before a time in milliseconds. */
-export function deleteTemporary(
+export async function deleteTemporary(
   db: Database,
   before: number,
   limit: number,
 ): Promise<(Session & { mayHaveFiles: boolean })[]> {
+  if ((await db.query(HAS_OLD, [temporaryId(before)])).length === 0) return [];
   return db.query(DELETE, [temporaryId(before), limit, temporaryId(before - WAITING_MS)]);
 }
