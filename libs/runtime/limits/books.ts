@@ -7,6 +7,13 @@ const IDLE_MS = 400;
 
 export type Spender = Pick<Charge, 'tenant' | 'userId' | 'agent' | 'model'>;
 
+/** What one statement is to do, for all who asked before it began. */
+interface Batch {
+  asking: Set<Account>;
+  isAllWanted: boolean;
+  done: Promise<void>;
+}
+
 /** What this process has spent and may spend, and the one statement that squares both with the ledger. */
 export class Books {
   private readonly accounts = new Map<string, Account>();
@@ -14,11 +21,9 @@ export class Books {
   /** It may or may not have arrived, so it is sent again as it is. */
   private unconfirmed: Report | undefined;
   private serial = 0;
-  /** What the next statement is to do. */
-  private asking = new Set<Account>();
-  private isAllWanted = false;
-  private current: Promise<void> | undefined;
-  private next: Promise<void> | undefined;
+  private pending: Batch | undefined;
+  /** The end of the newest batch, whether or not it fails. */
+  private idle: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly ledger: Ledger) {}
 
@@ -58,14 +63,16 @@ export class Books {
 
   /** Resolves when all that is known now has been squared. Callers share a statement. */
   settle(): Promise<void> {
-    this.isAllWanted = true;
-    return this.ask([]);
+    const batch = this.nextBatch();
+    batch.isAllWanted = true;
+    return batch.done;
   }
 
   /** Renews these accounts alone, so that a new user or run does not pay for all the others. */
   ask(accounts: readonly Account[]): Promise<void> {
-    for (const account of accounts) this.asking.add(account);
-    return (this.next ??= this.settleAfter(this.current));
+    const { asking, done } = this.nextBatch();
+    for (const account of accounts) asking.add(account);
+    return done;
   }
 
   /** Gives every allowance back. */
@@ -74,12 +81,20 @@ export class Books {
     return this.settle().then(() => this.settle());
   }
 
-  private async settleAfter(earlier: Promise<void> | undefined): Promise<void> {
-    await earlier?.catch(() => {});
-    await new Promise(setImmediate);
-    [this.current, this.next] = [this.next, undefined];
-    const { asking, isAllWanted } = this;
-    [this.asking, this.isAllWanted] = [new Set(), false];
+  /** It begins after the one before, and after all who ask in the same turn of the event loop. */
+  private nextBatch(): Batch {
+    if (this.pending) return this.pending;
+    const done = this.idle.then(async () => {
+      await new Promise(setImmediate);
+      this.pending = undefined;
+      await this.carryOut(batch);
+    });
+    const batch: Batch = { asking: new Set(), isAllWanted: false, done };
+    this.idle = done.catch(() => {});
+    return (this.pending = batch);
+  }
+
+  private async carryOut({ asking, isAllWanted }: Batch): Promise<void> {
     if (this.unconfirmed) await this.send(this.unconfirmed, asking);
     if (!isAllWanted)
       return this.renew([...asking].filter((account) => this.accounts.get(keyOf(account.id)) === account));
