@@ -10,8 +10,6 @@ const ASKING = /^t\d+\S*$/;
 
 /** The models and tools that play the plans. */
 export class Cast {
-  /** The model calls that were made for each ticket. */
-  readonly modelCalls = new Map<string, number>();
   private readonly puppets;
   private readonly tools;
 
@@ -39,13 +37,7 @@ export class Cast {
     const tools = [...new Set(plan.steps.flat())].map((callee) =>
       typeof callee === 'string' ? this.entryOf(callee) : { type: 'agent', agent: callee.name },
     );
-    const mind = mindOf(name, plan.steps, rounds);
-    const counting: Mind = (prompt) => {
-      const [ticket] = /^t\d+/.exec(prompt.said.findLast((text) => ASKING.test(text))!)!;
-      this.modelCalls.set(ticket, (this.modelCalls.get(ticket) ?? 0) + 1);
-      return mind(prompt);
-    };
-    return this.puppets.llm(counting, { name, tools });
+    return this.puppets.llm(mindOf(name, plan.steps, rounds), { name, tools });
   }
 
   private entryOf(name: string): object {

@@ -124,7 +124,7 @@ async function storm(
   const sides = {
     ...(await sideshows.evidence(logs, faults)),
     isScheduleAlive,
-    calls: await callsOf(api, tickets, cast.modelCalls, logs),
+    calls: await callsOf(api, tickets, deployment.callNotes),
   };
   const evidence = { tickets, deliveries: cast.deliveries(), logs, leftovers, errors, ...sides };
   return {
@@ -159,7 +159,7 @@ function loadOf(evidence: Report['evidence'], { tally }: Network): Record<string
     'messages sent to steer': notes.length,
     ticks: tickLogs.size,
     'webhook requests': hooks.length,
-    'model calls audited': calls.reduce((sum, { made }) => sum + made, 0),
+    'model calls audited': calls.reduce((sum, { begun }) => sum + begun, 0),
     'of them in the usage report': calls.reduce((sum, { counted }) => sum + counted, 0),
   };
 }

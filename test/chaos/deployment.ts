@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { scratchFolder } from '../support/processes.ts';
 import { type Keelson, type KeelsonOptions, startKeelson } from '../support/server.ts';
 import { type Service, startPostgres, startRedis } from '../support/services.ts';
 
@@ -63,6 +65,8 @@ export interface Deployment {
   apis: Member[];
   worker: Member;
   members: Member[];
+  /** The file that call-witness.js writes. */
+  callNotes: string;
   stop(): Promise<void>;
 }
 
@@ -73,7 +77,17 @@ export async function deploy(
   env?: KeelsonOptions['env'],
 ): Promise<Deployment> {
   const [postgres, redis] = await Promise.all([startPostgres(), bus === 'redis' ? startRedis() : undefined]);
-  const shared = { databaseUrl: postgres.url, redisUrl: redis?.url, config: RUNTIME + AUTOMATION + config, env };
+  const callNotes = join(scratchFolder(), 'calls');
+  const witness = {
+    NODE_OPTIONS: `--import=${new URL('call-witness.js', import.meta.url).href}`,
+    CHAOS_CALLS: callNotes,
+  };
+  const shared = {
+    databaseUrl: postgres.url,
+    redisUrl: redis?.url,
+    config: RUNTIME + AUTOMATION + config,
+    env: { ...env, ...witness },
+  };
   const apis = [0, 1].map(() => new Member({ ...shared, args: ['serve', '--no-worker'] }));
   const worker = new Member({ ...shared, args: ['worker'] });
   const members = [...apis, worker];
@@ -82,5 +96,5 @@ export async function deploy(
     await Promise.all(members.map((member) => member.end('kill')));
     await Promise.all([postgres.crash(), redis?.crash()]);
   };
-  return { postgres, redis, apis, worker, members, stop };
+  return { postgres, redis, apis, worker, members, callNotes, stop };
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import type { Client } from '../support/client.ts';
 import { query } from '../support/services.ts';
 
@@ -61,8 +62,8 @@ export interface SideEvidence {
   /** Every `run.finished` in the logs, and every request that the webhook's receiver got. */
   endings: any[];
   hooks: { invocationId: string; status: string; messageId: string }[];
-  /** A user's model calls, by the usage report and by the model's own count, and the steps that were begun again. */
-  calls: { user: string; counted: number; made: number; retried: number }[];
+  /** A user's model calls, by the usage report and by what call-witness.js saw. */
+  calls: { user: string; counted: number; begun: number }[];
   /** The model calls of the tenant with a small budget. */
   spending: { calls: number; most: number };
 }
@@ -90,25 +91,19 @@ export async function logsOf(api: Client, sessions: string[]): Promise<Evidence[
   return logs;
 }
 
-/** A call that is cancelled may count and yet not reach the model, so users who cancel are left out. */
-export async function callsOf(
-  api: Client,
-  tickets: Ticket[],
-  made: Map<string, number>,
-  logs: Evidence['logs'],
-): Promise<SideEvidence['calls']> {
+/** The model's own count would not do: a call that is given up while it connects is metered, and never arrives. */
+export async function callsOf(api: Client, tickets: Ticket[], callNotes: string): Promise<SideEvidence['calls']> {
+  const notes = Map.groupBy(readFileSync(callNotes, 'utf8').split('\n'), (line) => line);
+  const noted = (line: string) => notes.get(line)?.length ?? 0;
   const counted = new Map<string, number>();
   for (let cursor = '0'; cursor !== null;) {
     const page = await api.ok('GET', `/usage?groupBy=user&cursor=${cursor}`);
     for (const { userId, calls } of page.items) counted.set(userId, calls);
     cursor = page.nextCursor;
   }
-  return [...Map.groupBy(tickets, ({ session }) => session)]
-    .filter(([, own]) => !own.some(({ cancels, interrupts }) => cancels || interrupts))
-    .map(([user, own]) => ({
-      user,
-      retried: logs.get(user)!.filter(({ type }) => type === 'retry').length,
-      counted: counted.get(user) ?? 0,
-      made: own.reduce((sum, { id }) => sum + (made.get(id) ?? 0), 0),
-    }));
+  return [...Map.groupBy(tickets, ({ session }) => session)].map(([user, own]) => ({
+    user,
+    counted: counted.get(user) ?? 0,
+    begun: own.reduce((sum, { id }) => sum + noted(`${id} begun`) - noted(`${id} failed`), 0),
+  }));
 }

@@ -12,7 +12,7 @@ const soundEvidence = (): SideEvidence => ({
   isScheduleAlive: true,
   endings: [END],
   hooks: [HOOK, HOOK],
-  calls: [{ user: 's0', counted: 2, made: 1, retried: 1 }],
+  calls: [{ user: 's0', counted: 2, begun: 2 }],
   spending: { calls: 5, most: 5 },
 });
 

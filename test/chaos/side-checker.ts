@@ -7,9 +7,9 @@ export function checkSides(evidence: SideEvidence) {
     lostSteering: [...lostSteering(evidence)],
     wrongTicks: [...wrongTicks(evidence)],
     wrongWebhooks: [...wrongWebhooks(evidence)],
-    // A process that is killed may count too few. A call that was cut off counts, though it may never have been sent.
-    countedTwice: calls.flatMap(({ user, counted, made, retried }) =>
-      counted > made + retried ? `${user} made ${made} model calls, and ${counted} were counted` : [],
+    // A process that is killed may count too few.
+    countedTwice: calls.flatMap(({ user, counted, begun }) =>
+      counted > begun ? `${user} began ${begun} model calls, and ${counted} were counted` : [],
     ),
     overspent: spending.calls > spending.most ? [`${spending.calls} calls passed a budget for ${spending.most}`] : [],
   };
