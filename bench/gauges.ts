@@ -1,5 +1,5 @@
 // What processes and databases use. It reads /proc, so it needs Linux.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { query } from '../test/support/services.ts';
 import { sum } from './figures.ts';
 
@@ -29,6 +29,11 @@ function ticksOf(pid: number | string): number[] {
 /** Resident memory. */
 export function memoryMbOf(processes: Process[]): number {
   return sum(processes.map(({ pid }) => Number(/VmRSS:\s*(\d+)/.exec(read(pid, 'status'))?.[1] ?? 0))) / 1024;
+}
+
+/** Sockets too. */
+export function openFilesOf({ pid }: Process): number {
+  return readdirSync(`/proc/${pid}/fd`).length;
 }
 
 function read(pid: number | string, file: string): string {

@@ -7,7 +7,8 @@ import { options, scaled } from '../options.ts';
 import { liveMbOf, PROFILABLE } from '../profile.ts';
 import { openRig } from '../rig.ts';
 
-const QUIET_MS = 2000;
+/** The connections that the load opened are closed after a minute, which is work for Postgres. */
+const SETTLE_MS = 65_000;
 const WATCH_MS = 10_000;
 const RESUMED = 32;
 
@@ -31,29 +32,33 @@ export async function* waiting(): AsyncGenerator<Row> {
       assert.equal(run.status, needsApproval ? 'waiting' : 'completed');
       return { run, answer };
     });
-    // Or autovacuum would do it while they are watched.
-    await query(rig.databaseUrl, 'VACUUM ANALYZE');
-    lanes.push({ rig, runs, cpu: [] as number[], mb: [] as number[] });
+    // Or Postgres would do these while it is watched.
+    for (const chore of ['VACUUM ANALYZE', 'CHECKPOINT']) await query(rig.databaseUrl, chore);
+    lanes.push({ rig, runs, cpu: [] as number[], postgres: [] as number[], mb: [] as number[] });
   }
 
-  await sleep(QUIET_MS);
+  // V8 collects the load's garbage some time after a process falls idle, at the cost of a minute of idling.
+  const liveMb = await Promise.all(lanes.map(({ rig }) => liveMbOf(rig.server)));
+  await sleep(SETTLE_MS);
   for (let round = 0; round < options.rounds; round++) {
     await Promise.all(
-      lanes.map(async ({ rig, cpu, mb }) => {
-        const { cpuMs, wallMs, peakMb } = await rig.measure(() => sleep(WATCH_MS));
+      lanes.map(async ({ rig, cpu, postgres, mb }) => {
+        const { cpuMs, storeMs, wallMs, peakMb } = await rig.measure(() => sleep(WATCH_MS));
         cpu.push((cpuMs * 1000) / wallMs);
+        postgres.push((storeMs * 1000) / wallMs);
         mb.push(peakMb);
       }),
     );
   }
 
-  for (const { rig, cpu, mb } of lanes) {
+  for (const [index, { rig, cpu, postgres, mb }] of lanes.entries()) {
     yield {
       'runs made': count,
       waiting: rig === many ? count : 0,
       'CPU ms/s': spread(cpu),
+      'of it Postgres': spread(postgres),
       'resident MB': spread(mb),
-      'live heap MB': shown(await liveMbOf(rig.server)),
+      'live heap MB': shown(liveMb[index]),
     };
   }
   for (const { run, answer } of lanes[1].runs.slice(0, RESUMED))
