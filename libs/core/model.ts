@@ -24,6 +24,8 @@ export interface ModelRequest {
   session: SessionInfo;
   /** The run that the call is made for. */
   runId?: string;
+  /** The same for each step of one agent's turn, so that a model can keep there what it has worked out. */
+  memo?: Map<object, unknown>;
   signal: AbortSignal;
 }
 

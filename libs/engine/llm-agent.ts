@@ -25,11 +25,17 @@ import { GrowingTranscript, type Transcript } from './transcript.ts';
 
 const MAX_REJECTED_ANSWERS = 3;
 
+/** Saves a step the work of the one before. It changes no prompt. */
+interface StepMemory {
+  transcripts: GrowingTranscript;
+  memo: Map<object, unknown>;
+}
+
 /** The one LLM loop. Each round looks only at the log, so it is the same when it continues a run. */
 export async function* runLlm(node: LlmNode, execution: Execution, runChild: RunChild): Steps<Outcome> {
   const { host, run, place, signal } = execution;
   const record = run.executionAt(place);
-  const transcripts = new GrowingTranscript(execution);
+  const memory: StepMemory = { transcripts: new GrowingTranscript(execution), memo: new Map() };
   for (;;) {
     signal.throwIfAborted();
     const last = record.lastMessage;
@@ -61,7 +67,7 @@ export async function* runLlm(node: LlmNode, execution: Execution, runChild: Run
       const text = await node.recall(host.session, requestOf(execution));
       if (text) yield { type: 'context', ...place, text };
     }
-    if ((yield* step(node, tools, transcripts, execution, runChild)) === BLOCKED) return BLOCKED;
+    if ((yield* step(node, tools, memory, execution, runChild)) === BLOCKED) return BLOCKED;
   }
 }
 
@@ -97,7 +103,7 @@ function assertMayStep({ name, maxSteps }: LlmNode, { run, place }: Execution): 
 async function* step(
   node: LlmNode,
   tools: readonly Tool[],
-  transcripts: GrowingTranscript,
+  { transcripts, memo }: StepMemory,
   execution: Execution,
   runChild: RunChild,
 ): Steps<void> {
@@ -111,7 +117,7 @@ async function* step(
       transcript = transcripts.current();
     }
     try {
-      return yield* callModel(node, transcript, tools, execution);
+      return yield* callModel(node, transcript, tools, memo, execution);
     } catch (error) {
       if (!policy || isRefused || !hasCode(error, 'context_too_long')) throw error;
       isRefused = true;
@@ -123,6 +129,7 @@ async function* callModel(
   node: LlmNode,
   { messages: history, counted }: Transcript,
   tools: readonly Tool[],
+  memo: StepMemory['memo'],
   execution: Execution,
 ): Steps<void> {
   const { place, signal, host } = execution;
@@ -143,6 +150,7 @@ async function* callModel(
       streamsArguments,
       session: host.session,
       runId: execution.run.id,
+      memo,
       signal,
     };
     const show = ({ type, text }: TokenChunk): void => execution.show(draft.add(type, text));

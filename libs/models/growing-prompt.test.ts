@@ -18,7 +18,7 @@ const user = (text) => ({ role: 'user', parts: [{ text }] });
 
 test('a step writes only the messages that it adds', () => {
   const { prompt, rendered } = open();
-  const request: any = { tools: TOOLS, signal: new AbortController().signal, messages: [user('a'), user('b')] };
+  const request: any = { tools: TOOLS, memo: new Map(), messages: [user('a'), user('b')] };
   prompt.write(request);
   prompt.write({ ...request, messages: [...request.messages, user('c')] });
   expect(rendered).toEqual([user('a'), user('b'), user('c')]);
@@ -30,10 +30,10 @@ test('a prompt is the same whether it grew or was written at once', () => {
   });
   const property = fc.property(moves, (played) => {
     const { prompt } = open();
-    let request: any = { instruction: '', tools: TOOLS, signal: new AbortController().signal, messages: [] };
+    let request: any = { instruction: '', tools: TOOLS, memo: new Map(), messages: [] };
     for (const move of played) {
       const grown = prompt.write(request);
-      const whole = open().prompt.write(request);
+      const whole = open().prompt.write({ ...request, memo: undefined });
       expect(grown.pieces.flat()).toEqual(whole.pieces.flat());
       const [signed] = grown.prefix.stamp([SIGNED]);
       expect([signed]).toEqual(whole.prefix.stamp([SIGNED]));

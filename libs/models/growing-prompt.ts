@@ -17,8 +17,6 @@ export class GrowingPrompt<Piece> {
   readonly #rules: HistoryRules;
   readonly #context: unknown;
   readonly #render: Render<Piece>;
-  /** By the signal of the work that asks, so that nothing is kept once that has ended. */
-  readonly #last = new WeakMap<AbortSignal, Written<Piece>>();
 
   /** `context` is whatever else shapes the prompt, such as the model's name. */
   constructor(rules: HistoryRules, context: unknown, render: Render<Piece>) {
@@ -28,17 +26,17 @@ export class GrowingPrompt<Piece> {
   }
 
   write(request: ModelRequest): { pieces: Piece[]; prefix: Prefix } {
-    const last = this.#last.get(request.signal);
+    const last = request.memo?.get(this) as Written<Piece> | undefined;
     const earlier = last && continues(request, last.request) ? last : undefined;
     const prefix = new Prefix(request, this.#context, earlier?.prefix);
     const history = earlier?.history ?? new History(this.#rules);
     const previous = history.lastRole;
     // A message that is refused leaves the history half read.
-    if (earlier) this.#last.delete(request.signal);
+    if (earlier) request.memo?.delete(this);
     const added = history.extend(request.messages, prefix);
     const pieces = earlier?.pieces ?? [];
     const grown = added.length > 0 ? [...pieces, this.#render(added, previous)] : pieces;
-    if (isWorthKeeping(request, earlier?.request.messages.length)) this.#last.set(request.signal, { request, history, prefix, pieces: grown });
+    if (isWorthKeeping(request, earlier?.request.messages.length)) request.memo?.set(this, { request, history, prefix, pieces: grown });
     const cue = history.cue();
     return { pieces: cue ? [...grown, this.#render([cue], history.lastRole)] : grown, prefix };
   }
