@@ -3,7 +3,8 @@ RUN := node scripts/with-node.js
 INSTALLED := node_modules/.package-lock.json
 GENERATED := libs/store/generated/client.ts
 CONSOLE := dist/console/index.html
-JEST := $(RUN) node --experimental-vm-modules --disable-warning=ExperimentalWarning node_modules/jest/bin/jest.js
+# Each test file loads its modules anew, so optimising them costs more than it saves.
+JEST := $(RUN) node --max-opt=2 --single-threaded-gc --experimental-vm-modules --disable-warning=ExperimentalWarning node_modules/jest/bin/jest.js
 TSC := $(RUN) node node_modules/typescript7/bin/tsc
 CHECKS := check-format check-lint check-types check-imports check-unused check-docs
 

@@ -10,7 +10,7 @@ export default {
   },
   globalSetup: '<rootDir>/test/support/global-setup.ts',
   globalTeardown: '<rootDir>/test/support/global-teardown.ts',
-  // The workers share one Postgres, whose connections are limited.
-  maxWorkers: Math.min(4, availableParallelism()),
+  // One more than the cores, since many tests wait. They share one Postgres, whose connections are limited.
+  maxWorkers: Math.min(4, availableParallelism() + 1),
   testTimeout: 30_000,
 };

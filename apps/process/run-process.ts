@@ -32,7 +32,7 @@ export async function runProcess(starters: readonly StartRole[], options: Proces
     const url = roles.find((role) => role.url)?.url;
     const probes = url ? undefined : await (await import('../worker/probe-server.ts')).serveProbes(service, readiness);
     if (probes) roles.push(probes);
-    trimHeap();
+    await trimHeap();
     service.runtime.start();
     readiness.phase = 'serving';
     logger.info({ url, probes: probes?.url }, 'ready');

@@ -36,7 +36,8 @@ export class GrowingPrompt<Piece> {
     const added = history.extend(request.messages, prefix);
     const pieces = earlier?.pieces ?? [];
     const grown = added.length > 0 ? [...pieces, this.#render(added, previous)] : pieces;
-    if (isWorthKeeping(request, earlier?.request.messages.length)) request.memo?.set(this, { request, history, prefix, pieces: grown });
+    if (isWorthKeeping(request, earlier?.request.messages.length))
+      request.memo?.set(this, { request, history, prefix, pieces: grown });
     const cue = history.cue();
     return { pieces: cue ? [...grown, this.#render([cue], history.lastRole)] : grown, prefix };
   }
