@@ -10,7 +10,7 @@ CHECKS := check-format check-lint check-types check-imports check-unused check-d
 
 export PATH := $(CURDIR)/node_modules/.bin:$(PATH)
 
-.PHONY: help start build test test-live test-browser test-package chaos bench check format clean $(CHECKS)
+.PHONY: help start build test test-slow test-live test-browser test-package chaos bench check format clean $(CHECKS)
 
 help: ## List these commands
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -23,7 +23,10 @@ build: $(GENERATED) $(CONSOLE) ## Install, and compile the service and the conso
 	@$(TSC) --incremental --tsBuildInfoFile dist/build.tsbuildinfo
 
 test: build ## Run the tests on real Postgres and Redis (ARGS=path runs some)
-	@$(JEST) $(ARGS)
+	@$(JEST) $(or $(ARGS),--testPathIgnorePatterns '\.slow\.test')
+
+test-slow: build ## Run the tests that crash or restart servers, run outside kits, or follow the tutorial
+	@$(JEST) '\.slow\.test'
 
 test-live: $(GENERATED) ## Check the model adapters against the providers whose keys are set
 	@KEELSON_LIVE=1 $(JEST) 'libs/models/.*contract' $(ARGS)

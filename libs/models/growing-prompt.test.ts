@@ -56,5 +56,5 @@ test('a prompt is the same whether it grew or was written at once', () => {
       };
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  return fc.assert(property, { seed: 1, numRuns: 300 });
 });

@@ -90,8 +90,8 @@ export class EventSender {
     };
     const fail = (error: unknown): void => end(() => framing.fail(this.errors.of(error).body));
     const write = (batch: Batch): Promise<void> | undefined => {
-      if (response.writableEnded) return void stream.close();
-      const frames = framing.translate(batch);
+      if (response.writableEnded) stream.close();
+      const frames = response.writableEnded ? '' : framing.translate(batch);
       return frames && !response.write(frames) ? drained(response) : undefined;
     };
     reply.request.cutOff = fail;

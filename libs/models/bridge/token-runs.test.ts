@@ -51,5 +51,5 @@ test('any text arrives exactly, wherever the reads are cut', () => {
     const arrived = eventsIn(Buffer.concat(reads.map((read) => joinTokens(read, anthropicToken))));
     expect(arrived.map(({ delta }) => delta.text).join('')).toBe(texts.join(''));
   });
-  fc.assert(property, { seed: 1, numRuns: 300 });
+  return fc.assert(property, { seed: 1, numRuns: 300 });
 });
