@@ -1,7 +1,7 @@
 import { Inject, Injectable } from '@nestjs/common';
 import type { Config } from '#platform/config/config';
 import type { Envelope } from '#runtime/live/envelope';
-import { EventStream } from '#runtime/live/event-stream';
+import type { EventStream } from '#runtime/live/event-stream';
 import type { FastifyReply, FastifyRequest } from 'fastify';
 import type { OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import { parseWith } from '#core';
@@ -22,6 +22,8 @@ const Cursor = z.object({ 'last-event-id': Seq.optional() });
 
 /** `close` is called when the client has gone, or the reply has ended. */
 export interface BatchSource<Batch> extends AsyncIterable<Batch> {
+  /** A cheaper way to read it. */
+  forEach?(read: (batch: Batch) => Promise<void> | undefined): Promise<void>;
   close(): void;
 }
 
@@ -97,7 +99,7 @@ export class EventSender {
     reply.request.cutOff = fail;
     try {
       if (framing.opening) response.write(framing.opening);
-      if (stream instanceof EventStream) await stream.forEach((batch) => write(batch as Batch));
+      if (stream.forEach) await stream.forEach(write);
       else for await (const batch of stream) await write(batch);
       end(() => framing.close?.());
     } catch (error) {
