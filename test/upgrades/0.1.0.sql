@@ -542,6 +542,7 @@ CREATE TABLE public.artifact_blobs (
     id text NOT NULL COLLATE pg_catalog."C",
     data bytea NOT NULL
 );
+ALTER TABLE ONLY public.artifact_blobs ALTER COLUMN data SET STORAGE EXTERNAL;
 CREATE TABLE public.artifacts (
     tenant text NOT NULL COLLATE pg_catalog."C",
     owner text NOT NULL COLLATE pg_catalog."C",
@@ -907,113 +908,113 @@ ALTER TABLE ONLY public.memories ALTER COLUMN id SET DEFAULT nextval('public.mem
 ALTER TABLE ONLY public.pauses ALTER COLUMN "position" SET DEFAULT nextval('public.pauses_position_seq'::regclass);
 ALTER TABLE ONLY public.sessions ALTER COLUMN key SET DEFAULT nextval('public.sessions_key_seq'::regclass);
 ALTER TABLE ONLY public.tasks ALTER COLUMN "position" SET DEFAULT nextval('public.tasks_position_seq'::regclass);
-INSERT INTO public._prisma_migrations VALUES ('859945a8-b3e6-45c9-ae91-5a13a1b75587', '6ea0a7ee1a26ef3def1b4ffc0bda03836cb5d0bdbdb9729076ad1b34568ef473', '2027-01-02 14:31:25.690095+00', '0001_core', NULL, NULL, '2027-01-02 14:31:25.643484+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('ab1d360a-6fb8-4849-88dd-2a4ae3a3c5f6', '358d0dd661520d9109ddb5a6c2960ec670e37afeee5459c57678ff6cd34b911e', '2027-01-02 14:31:25.698075+00', '0002_journal_commit', NULL, NULL, '2027-01-02 14:31:25.691929+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('f17d3fa6-7942-468c-a94d-033c23d26862', 'a6634b508986a61621271c5ba43478fae167991a5a4a158635ae6677cfb18e2d', '2027-01-02 14:31:25.713453+00', '0003_memory', NULL, NULL, '2027-01-02 14:31:25.698955+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('69756937-a216-4505-acce-f20c5d6e84d2', '452ba61a23d89581caebe70ce25baf5f93085a33780d3b497d020f7b7eca8925', '2027-01-02 14:31:25.718619+00', '0004_providers', NULL, NULL, '2027-01-02 14:31:25.714714+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('a3d2eef6-b17f-48fb-b6ca-f6b0acf555d2', 'f1f91fa90f915dc77634dc559f9b4235e3b64ec24b9f00fc0cff55f93e108b1b', '2027-01-02 14:31:25.727088+00', '0005_artifacts', NULL, NULL, '2027-01-02 14:31:25.719326+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('99b00918-0aa3-407d-8414-46089a21af66', 'a0f095ca083cd245c28386b109fa725f2bd60ce5d5a957c89f88b2b36aef4d2c', '2027-01-02 14:31:25.733533+00', '0006_skills', NULL, NULL, '2027-01-02 14:31:25.728129+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('161f65a8-6a40-4e57-9733-2fac628bc153', 'd4d056041815ba1fd3b0c3168e087f2bdaacd03a07e4c4dca2daa12c6cc66561', '2027-01-02 14:31:25.739719+00', '0007_knowledge', NULL, NULL, '2027-01-02 14:31:25.734248+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('44c71bc0-03c9-4cb5-91d2-b776e4835ef2', '5c501e032d8c07116ebb4297f907eb81bf3ef242c163ba5feedb0ae5efabea89', '2027-01-02 14:31:25.744726+00', '0008_outbox', NULL, NULL, '2027-01-02 14:31:25.740569+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('b8d1d40e-0913-4c9f-a890-481f004f32b4', 'f62ee26182e17ee0242fe897e9f259d50b1ea25c2e2a7f5b4c6356d76ba60bed', '2027-01-02 14:31:25.755098+00', '0009_budgets', NULL, NULL, '2027-01-02 14:31:25.74556+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('9a6f519a-4faa-454a-9a53-8de9c31f20df', '566795f063f738160aad5684e973b860d0ec2d2653e22957c38a5011d229e234', '2027-01-02 14:31:25.766622+00', '0010_identity', NULL, NULL, '2027-01-02 14:31:25.75632+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('cb10ddb1-d998-4b51-bdcc-2d6d819b743d', '8833245b4e044403ba83e0e2484db6c9ba7fb51b37bb033c0ece17ad47f16337', '2027-01-02 14:31:25.772215+00', '0012_schedules', NULL, NULL, '2027-01-02 14:31:25.767954+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('ca652f33-cdd6-4724-b03b-538775f70d0f', 'ffabc8aa41ee9ae59a2a8ea98aaa00dddf1dc10a70b653498de6b0b946554026', '2027-01-02 14:31:25.778735+00', '0013_webhooks', NULL, NULL, '2027-01-02 14:31:25.773468+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('43dea078-9322-4d15-a7ad-8222b627ebcc', 'd117f198b40ea953f9bf62cd64d6934ba5c093f04c1ff917e89953325ade129c', '2027-01-02 14:31:25.790816+00', '0014_upkeep', NULL, NULL, '2027-01-02 14:31:25.77949+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('201c8dd4-fbdc-4c1c-b7b1-a55fe76f5a86', 'a064d9e376d343c721522a77fafaa924852f8bf589aec28288bd68ea8fedd48a', '2027-01-02 14:31:25.794851+00', '0015_key_holders', NULL, NULL, '2027-01-02 14:31:25.792041+00', 1);
-INSERT INTO public._prisma_migrations VALUES ('aff7b5f3-42d4-4ffa-9907-847ac977a0e0', '9be92845887ebe7dac097503c923fcf2d76066c3946e380d2f67e9c6bfa3969b', '2027-01-02 14:31:25.797457+00', '0016_session_titles', NULL, NULL, '2027-01-02 14:31:25.795545+00', 1);
-INSERT INTO public.agent_versions VALUES ('default', 'assistant', 1, '{"description":"A general assistant with a calculator and long-term memory.","type":"llm","instruction":"You are a concise, helpful assistant. Use the calculator for arithmetic.","tools":["calculator","load_memory"]}', '2027-01-02 14:31:26.273+00');
-INSERT INTO public.agent_versions VALUES ('default', 'writer', 1, '{"description":"Drafts a text, then revises it until a critic is content.","type":"sequential","agents":[{"name":"drafter","outputKey":"draft","type":"llm","instruction":"Write a short first draft of what the user asks for."},{"name":"review","type":"loop","maxIterations":3,"agents":[{"name":"critic","outputKey":"critique","type":"llm","instruction":"Name the one biggest fault of this draft. If it has none, call exit_loop.\n\n{{draft}}","tools":["exit_loop"]},{"name":"reviser","outputKey":"draft","type":"llm","instruction":"Revise the draft to meet the critique. Answer with the text alone.\n\nDraft: {{draft}}\n\nCritique: {{critique}}"}]}]}', '2027-01-02 14:31:26.288+00');
-INSERT INTO public.agent_versions VALUES ('default', 'panel', 1, '{"description":"Hears both sides of a question at once, then weighs them.","type":"sequential","agents":[{"name":"debate","type":"parallel","agents":[{"name":"advocate","type":"llm","instruction":"Give the strongest case for the user''s idea, in three sentences."},{"name":"sceptic","type":"llm","instruction":"Give the strongest case against the user''s idea, in three sentences."}]},{"name":"judge","type":"llm","instruction":"Weigh both cases and give a recommendation."}]}', '2027-01-02 14:31:26.294+00');
-INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 14:31:26.615+00');
-INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 2, '{"type":"llm","model":"own/m","tools":[{"needsApproval":true,"type":"builtin","name":"pay"},{"execution":"worker","type":"builtin","name":"report"}]}', '2027-01-02 14:31:26.633+00');
-INSERT INTO public.agent_versions VALUES ('acme', 'desk', 1, '{"type":"sequential","agents":["clerk"]}', '2027-01-02 14:31:26.649+00');
-INSERT INTO public.agent_versions VALUES (':operator', 'greeter', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 14:31:26.663+00');
+INSERT INTO public._prisma_migrations VALUES ('570f8120-8b0c-4446-a2bb-680c16281c4e', '6ea0a7ee1a26ef3def1b4ffc0bda03836cb5d0bdbdb9729076ad1b34568ef473', '2027-01-02 15:42:53.982876+00', '0001_core', NULL, NULL, '2027-01-02 15:42:53.912077+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('abbef6c4-9e64-4df8-a450-fb04a55bf6cc', '358d0dd661520d9109ddb5a6c2960ec670e37afeee5459c57678ff6cd34b911e', '2027-01-02 15:42:53.992055+00', '0002_journal_commit', NULL, NULL, '2027-01-02 15:42:53.985353+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('4fac40f9-345c-43a6-b459-6d6bf2d0e940', 'a6634b508986a61621271c5ba43478fae167991a5a4a158635ae6677cfb18e2d', '2027-01-02 15:42:54.010098+00', '0003_memory', NULL, NULL, '2027-01-02 15:42:53.993083+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('4c1da928-5e76-4f48-8401-def8e67597b5', '452ba61a23d89581caebe70ce25baf5f93085a33780d3b497d020f7b7eca8925', '2027-01-02 15:42:54.01567+00', '0004_providers', NULL, NULL, '2027-01-02 15:42:54.011165+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('e4eb8409-a714-4df8-bf5b-d7b4f0a7b047', 'f2d7692682468b48b99e7ce94c36f6636e482aedbff106391c31b6f0c98fc94c', '2027-01-02 15:42:54.027954+00', '0005_artifacts', NULL, NULL, '2027-01-02 15:42:54.016457+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('62991a8b-0de3-448e-93c4-d1fdfe15fd7e', 'a0f095ca083cd245c28386b109fa725f2bd60ce5d5a957c89f88b2b36aef4d2c', '2027-01-02 15:42:54.036718+00', '0006_skills', NULL, NULL, '2027-01-02 15:42:54.029052+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('bd5d02f3-9efe-4cfa-a2ef-e6f6102ca7e1', 'd4d056041815ba1fd3b0c3168e087f2bdaacd03a07e4c4dca2daa12c6cc66561', '2027-01-02 15:42:54.046562+00', '0007_knowledge', NULL, NULL, '2027-01-02 15:42:54.037775+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('ff8068a8-851b-47ee-8355-81a835979c25', '5c501e032d8c07116ebb4297f907eb81bf3ef242c163ba5feedb0ae5efabea89', '2027-01-02 15:42:54.053554+00', '0008_outbox', NULL, NULL, '2027-01-02 15:42:54.047554+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('b247d481-967f-43cd-b817-3de9f28a8856', 'f62ee26182e17ee0242fe897e9f259d50b1ea25c2e2a7f5b4c6356d76ba60bed', '2027-01-02 15:42:54.068926+00', '0009_budgets', NULL, NULL, '2027-01-02 15:42:54.054574+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('b534c695-7280-4d05-b8ab-36249c6104b3', '566795f063f738160aad5684e973b860d0ec2d2653e22957c38a5011d229e234', '2027-01-02 15:42:54.08535+00', '0010_identity', NULL, NULL, '2027-01-02 15:42:54.070223+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('f7981c3e-7fd3-47c8-8a6b-aef925ccf030', '8833245b4e044403ba83e0e2484db6c9ba7fb51b37bb033c0ece17ad47f16337', '2027-01-02 15:42:54.0914+00', '0012_schedules', NULL, NULL, '2027-01-02 15:42:54.086363+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('7ebbf851-a507-4c66-8489-4750e046a56f', 'ffabc8aa41ee9ae59a2a8ea98aaa00dddf1dc10a70b653498de6b0b946554026', '2027-01-02 15:42:54.100297+00', '0013_webhooks', NULL, NULL, '2027-01-02 15:42:54.092454+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('1f453ab4-6743-4230-9e3f-bc71e9c0386e', 'd117f198b40ea953f9bf62cd64d6934ba5c093f04c1ff917e89953325ade129c', '2027-01-02 15:42:54.190324+00', '0014_upkeep', NULL, NULL, '2027-01-02 15:42:54.10113+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('d6e9d8df-62f4-4c33-899d-41bd4bffc92e', 'a064d9e376d343c721522a77fafaa924852f8bf589aec28288bd68ea8fedd48a', '2027-01-02 15:42:54.200053+00', '0015_key_holders', NULL, NULL, '2027-01-02 15:42:54.195839+00', 1);
+INSERT INTO public._prisma_migrations VALUES ('af0518cb-443c-4d79-bd80-29665fa9c5e8', '9be92845887ebe7dac097503c923fcf2d76066c3946e380d2f67e9c6bfa3969b', '2027-01-02 15:42:54.202729+00', '0016_session_titles', NULL, NULL, '2027-01-02 15:42:54.200797+00', 1);
+INSERT INTO public.agent_versions VALUES ('default', 'assistant', 1, '{"description":"A general assistant with a calculator and long-term memory.","type":"llm","instruction":"You are a concise, helpful assistant. Use the calculator for arithmetic.","tools":["calculator","load_memory"]}', '2027-01-02 15:42:54.546+00');
+INSERT INTO public.agent_versions VALUES ('default', 'writer', 1, '{"description":"Drafts a text, then revises it until a critic is content.","type":"sequential","agents":[{"name":"drafter","outputKey":"draft","type":"llm","instruction":"Write a short first draft of what the user asks for."},{"name":"review","type":"loop","maxIterations":3,"agents":[{"name":"critic","outputKey":"critique","type":"llm","instruction":"Name the one biggest fault of this draft. If it has none, call exit_loop.\n\n{{draft}}","tools":["exit_loop"]},{"name":"reviser","outputKey":"draft","type":"llm","instruction":"Revise the draft to meet the critique. Answer with the text alone.\n\nDraft: {{draft}}\n\nCritique: {{critique}}"}]}]}', '2027-01-02 15:42:54.555+00');
+INSERT INTO public.agent_versions VALUES ('default', 'panel', 1, '{"description":"Hears both sides of a question at once, then weighs them.","type":"sequential","agents":[{"name":"debate","type":"parallel","agents":[{"name":"advocate","type":"llm","instruction":"Give the strongest case for the user''s idea, in three sentences."},{"name":"sceptic","type":"llm","instruction":"Give the strongest case against the user''s idea, in three sentences."}]},{"name":"judge","type":"llm","instruction":"Weigh both cases and give a recommendation."}]}', '2027-01-02 15:42:54.561+00');
+INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 15:42:54.793+00');
+INSERT INTO public.agent_versions VALUES ('acme', 'clerk', 2, '{"type":"llm","model":"own/m","tools":[{"needsApproval":true,"type":"builtin","name":"pay"},{"execution":"worker","type":"builtin","name":"report"}]}', '2027-01-02 15:42:54.814+00');
+INSERT INTO public.agent_versions VALUES ('acme', 'desk', 1, '{"type":"sequential","agents":["clerk"]}', '2027-01-02 15:42:54.828+00');
+INSERT INTO public.agent_versions VALUES (':operator', 'greeter', 1, '{"type":"llm","model":"own/m"}', '2027-01-02 15:42:54.839+00');
 INSERT INTO public.agents VALUES ('default', 'assistant', 1, '{}');
 INSERT INTO public.agents VALUES ('default', 'writer', 1, '{}');
 INSERT INTO public.agents VALUES ('default', 'panel', 1, '{}');
 INSERT INTO public.agents VALUES ('acme', 'clerk', 2, '{}');
 INSERT INTO public.agents VALUES ('acme', 'desk', 1, '{clerk}');
 INSERT INTO public.agents VALUES (':operator', 'greeter', 1, '{}');
-INSERT INTO public.allowances VALUES ('acme', 'ann', '', 'e50c94f9-b93e-4f7f-8ad6-d56583379d25', 16504, 2.7153, '2027-01-02 14:31:29.913016+00');
-INSERT INTO public.allowances VALUES ('acme', '', '', 'e50c94f9-b93e-4f7f-8ad6-d56583379d25', 16504, 2.7153, '2027-01-02 14:31:29.913207+00');
-INSERT INTO public.api_keys VALUES ('default', 'key_01a2d6d0032cad4bd225', 'fgkCSek-Ul1l1-2CAkBjiFBacJHSX71GtIVNfER2Fp0', '2027-01-02 14:31:26.253+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
-INSERT INTO public.api_keys VALUES ('acme', 'key_01a2d6d0046b51374e66', '8fmpvTyGaaD18UPU-X6STHxapmSY6DNPAPhZFzz1Gg8', '2027-01-02 14:31:26.572+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
-INSERT INTO public.artifact_blobs VALUES ('acme', '91b85cec-5abb-42fd-97fc-93d5fd064564', '\x7b226b657074223a747275657d');
-INSERT INTO public.artifacts VALUES ('acme', 'session:1', 'note.json', 1, 'application/json', 13, 'postgres/91b85cec-5abb-42fd-97fc-93d5fd064564', '2027-01-02 14:31:27.66+00');
-INSERT INTO public.audit_entries VALUES ('', 1, '2027-01-02 14:31:26.567+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
-INSERT INTO public.audit_entries VALUES ('acme', 2, '2027-01-02 14:31:26.585+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
-INSERT INTO public.audit_entries VALUES ('acme', 3, '2027-01-02 14:31:26.61+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":1}');
-INSERT INTO public.audit_entries VALUES ('acme', 4, '2027-01-02 14:31:26.624+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":2}');
-INSERT INTO public.audit_entries VALUES ('acme', 5, '2027-01-02 14:31:26.64+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /agents/{name}', 'agents/desk', true, '{"name":"desk","version":1}');
-INSERT INTO public.audit_entries VALUES ('', 6, '2027-01-02 14:31:26.66+00', 'admin', NULL, NULL, NULL, 'PUT /shared-agents/{name}', 'shared-agents/greeter', true, '{"name":"greeter","version":1}');
-INSERT INTO public.audit_entries VALUES ('acme', 7, '2027-01-02 14:31:26.67+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PATCH /settings', 'settings', true, '{"fields":["corsOrigins","userBudget"]}');
-INSERT INTO public.audit_entries VALUES ('acme', 8, '2027-01-02 14:31:26.676+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /secrets/{name}', 'secrets/token', true, '{"name":"token"}');
-INSERT INTO public.audit_entries VALUES ('acme', 9, '2027-01-02 14:31:26.972+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /knowledge/{collection}/documents/{id}', 'knowledge/manual/documents/page', true, '{"id":"page"}');
-INSERT INTO public.audit_entries VALUES ('acme', 10, '2027-01-02 14:31:27.511+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /skills/{name}', 'skills/packing', true, '{"name":"packing"}');
-INSERT INTO public.audit_entries VALUES ('acme', 11, '2027-01-02 14:31:27.547+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /schedules/{name}', 'schedules/nightly', true, '{"name":"nightly"}');
-INSERT INTO public.audit_entries VALUES ('acme', 12, '2027-01-02 14:31:27.582+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'POST /schedules/{name}/pause', 'schedules/nightly/pause', true, '{"name":"nightly"}');
-INSERT INTO public.audit_entries VALUES ('acme', 13, '2027-01-02 14:31:27.587+00', 'key', 'key_01a2d6d0046b51374e66', 'first', NULL, 'PUT /webhooks/{name}', 'webhooks/told', true, '{"name":"told"}');
+INSERT INTO public.allowances VALUES ('acme', 'ann', '', '1134d7e4-2e19-403e-bb0d-32bc7391c5b0', 16474, 1.7153, '2027-01-02 15:42:57.639147+00');
+INSERT INTO public.allowances VALUES ('acme', '', '', '1134d7e4-2e19-403e-bb0d-32bc7391c5b0', 16474, 1.7153, '2027-01-02 15:42:57.63925+00');
+INSERT INTO public.api_keys VALUES ('default', 'key_01a2d711724064012171', '1GKbszCS26VSgMjkUpgT6kLFDNH8YAnSo2DRJJA8xng', '2027-01-02 15:42:54.529+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
+INSERT INTO public.api_keys VALUES ('acme', 'key_01a2d7117325829de05f', 'hNk0dYtlXw2fxWVrbCm-93wEkC1KDU52NIH4BIPu49E', '2027-01-02 15:42:54.758+00', 'first', '{manage,run,read}', NULL, NULL, NULL);
+INSERT INTO public.artifact_blobs VALUES ('acme', 'b218d155-7f40-4e3e-8574-19c7d72a41a8', '\x7b226b657074223a747275657d');
+INSERT INTO public.artifacts VALUES ('acme', 'session:1', 'note.json', 1, 'application/json', 13, 'postgres/b218d155-7f40-4e3e-8574-19c7d72a41a8', '2027-01-02 15:42:55.488+00');
+INSERT INTO public.audit_entries VALUES ('', 1, '2027-01-02 15:42:54.753+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
+INSERT INTO public.audit_entries VALUES ('acme', 2, '2027-01-02 15:42:54.766+00', 'admin', NULL, NULL, NULL, 'POST /tenants', 'tenants/acme', true, '{"id":"acme"}');
+INSERT INTO public.audit_entries VALUES ('acme', 3, '2027-01-02 15:42:54.788+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":1}');
+INSERT INTO public.audit_entries VALUES ('acme', 4, '2027-01-02 15:42:54.803+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'PUT /agents/{name}', 'agents/clerk', true, '{"name":"clerk","version":2}');
+INSERT INTO public.audit_entries VALUES ('acme', 5, '2027-01-02 15:42:54.823+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'PUT /agents/{name}', 'agents/desk', true, '{"name":"desk","version":1}');
+INSERT INTO public.audit_entries VALUES ('', 6, '2027-01-02 15:42:54.836+00', 'admin', NULL, NULL, NULL, 'PUT /shared-agents/{name}', 'shared-agents/greeter', true, '{"name":"greeter","version":1}');
+INSERT INTO public.audit_entries VALUES ('acme', 7, '2027-01-02 15:42:54.845+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'PATCH /settings', 'settings', true, '{"fields":["corsOrigins","userBudget"]}');
+INSERT INTO public.audit_entries VALUES ('acme', 8, '2027-01-02 15:42:54.853+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'PUT /secrets/{name}', 'secrets/token', true, '{"name":"token"}');
+INSERT INTO public.audit_entries VALUES ('acme', 9, '2027-01-02 15:42:55.085+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'PUT /knowledge/{collection}/documents/{id}', 'knowledge/manual/documents/page', true, '{"id":"page"}');
+INSERT INTO public.audit_entries VALUES ('acme', 10, '2027-01-02 15:42:55.372+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'PUT /skills/{name}', 'skills/packing', true, '{"name":"packing"}');
+INSERT INTO public.audit_entries VALUES ('acme', 11, '2027-01-02 15:42:55.397+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'PUT /schedules/{name}', 'schedules/nightly', true, '{"name":"nightly"}');
+INSERT INTO public.audit_entries VALUES ('acme', 12, '2027-01-02 15:42:55.423+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'POST /schedules/{name}/pause', 'schedules/nightly/pause', true, '{"name":"nightly"}');
+INSERT INTO public.audit_entries VALUES ('acme', 13, '2027-01-02 15:42:55.428+00', 'key', 'key_01a2d7117325829de05f', 'first', NULL, 'PUT /webhooks/{name}', 'webhooks/told', true, '{"name":"told"}');
 INSERT INTO public.corpora VALUES ('acme', '["passages","manual"]', 1, 1, 1, 2);
 INSERT INTO public.corpora VALUES ('acme', '["memories","clerk","ann"]', 2, 2, 2, 4);
-INSERT INTO public.documents VALUES ('acme', 'manual', 'page', 'cF-HOsQfPL2ELq-CpOBT19jVmurpvXadwcDbQE6U4M4', 1, '{"title":"Returns","format":"markdown"}', '"A parcel can be returned."', '2027-01-02 14:31:27.485+00');
-INSERT INTO public.events VALUES ('acme', 1, 1798900287.615, 2, '{"type":"run.started","pins":{"clerk":2},"stateDelta":{"n":1,"user:n":2,"app:n":3},"runId":"01a2d6d0-087d-7033-b4d7-e51f12514f53"}
+INSERT INTO public.documents VALUES ('acme', 'manual', 'page', 'cF-HOsQfPL2ELq-CpOBT19jVmurpvXadwcDbQE6U4M4', 1, '{"title":"Returns","format":"markdown"}', '"A parcel can be returned."', '2027-01-02 15:42:55.36+00');
+INSERT INTO public.events VALUES ('acme', 1, 1798904575.451, 2, '{"type":"run.started","pins":{"clerk":2},"stateDelta":{"n":1,"user:n":2,"app:n":3},"runId":"01a2d711-75d9-7684-aba2-355b1e280b1a"}
 {"author":"user","text":"a parcel \u0000 \ud800 😀"}');
-INSERT INTO public.events VALUES ('acme', 1, 1798900287.627, 4, '{"id":"56f2e311-abfc-4414-b36e-fd7cd2803e25","model":"own/m","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d6d0-087d-7033-b4d7-e51f12514f53","text":"a parcel \u0000 \ud800 😀","final":1}
-{"type":"run.finished","status":"completed","answer":3,"time":1798900287.628}');
-INSERT INTO public.events VALUES ('acme', 2, 1798900287.674, 2, '{"type":"run.started","pins":{"desk":1,"clerk":2},"runId":"01a2d6d0-08ba-7017-996c-6906c2673546"}
+INSERT INTO public.events VALUES ('acme', 1, 1798904575.462, 4, '{"id":"f01a558b-e112-4e9a-9cb1-3d7d2a0daf8b","model":"own/m","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d711-75d9-7684-aba2-355b1e280b1a","text":"a parcel \u0000 \ud800 😀","final":1}
+{"type":"run.finished","status":"completed","answer":3,"time":1798904575.463}');
+INSERT INTO public.events VALUES ('acme', 2, 1798904575.496, 2, '{"type":"run.started","pins":{"desk":1,"clerk":2},"runId":"01a2d711-7608-7098-9699-139ccb211379"}
 {"author":"user","text":"pay"}');
-INSERT INTO public.events VALUES ('acme', 2, 1798900287.679, 6, '{"type":"agent.started","author":"clerk","branch":"clerk","scope":"/clerk","runId":"01a2d6d0-08ba-7017-996c-6906c2673546"}
-{"author":"clerk","branch":"clerk","scope":"/clerk","id":"3be56830-9c5e-405f-ab49-59b4841088a6","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"pay","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"time":1798900287.68}
-{"type":"pause","author":"clerk","branch":"clerk","scope":"/clerk","call":"4.0","pause":{"id":"db6984ba-519a-40df-9ad1-1d2e0abcc7ca","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"time":1798900287.682}
-{"type":"run.waiting","pauses":[{"id":"db6984ba-519a-40df-9ad1-1d2e0abcc7ca","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}}],"time":1798900287.682}');
-INSERT INTO public.events VALUES ('acme', 3, 1798900287.693, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d6d0-08cd-772c-b80f-d91e1ab6684b"}
+INSERT INTO public.events VALUES ('acme', 2, 1798904575.498, 6, '{"type":"agent.started","author":"clerk","branch":"clerk","scope":"/clerk","runId":"01a2d711-7608-7098-9699-139ccb211379"}
+{"author":"clerk","branch":"clerk","scope":"/clerk","id":"d6c2db08-f226-4585-99d0-a3d1818a9d76","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"pay","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"time":1798904575.499}
+{"type":"pause","author":"clerk","branch":"clerk","scope":"/clerk","call":"4.0","pause":{"id":"f7211e0a-5236-4670-8f6d-2d83bde5ae03","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"time":1798904575.5}
+{"type":"run.waiting","pauses":[{"id":"f7211e0a-5236-4670-8f6d-2d83bde5ae03","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}}],"time":1798904575.5}');
+INSERT INTO public.events VALUES ('acme', 3, 1798904575.516, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d711-761c-77ca-87ef-b36049c530bb"}
 {"author":"user","text":"report"}');
-INSERT INTO public.events VALUES ('acme', 3, 1798900287.702, 4, '{"id":"3c7303e5-9d08-4032-aeb8-71012d2bf999","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"report","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d6d0-08cd-772c-b80f-d91e1ab6684b"}
-{"type":"tool.started","call":"3.0","callId":"one","name":"report","task":{"id":"f0e5a931-cffd-45ca-b47f-9055efb46fee","mode":"foreground"},"unsafe":true,"time":1798900287.703}');
-INSERT INTO public.events VALUES ('acme', 4, 1798900287.76, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d6d0-0910-73b8-8832-8dcc17f513df"}
+INSERT INTO public.events VALUES ('acme', 3, 1798904575.52, 4, '{"id":"06391891-79dc-4b41-b788-117dafc63139","content":{"role":"model","parts":[{"functionCall":{"id":"one","name":"report","args":{}}}]},"model":"own/m","finishReason":"tool_calls","usage":{"inputTokens":10,"outputTokens":5,"cost":0.5},"runId":"01a2d711-761c-77ca-87ef-b36049c530bb"}
+{"type":"tool.started","call":"3.0","callId":"one","name":"report","task":{"id":"14716057-d775-40d5-822e-bc2a034f4b84","mode":"foreground"},"unsafe":true,"time":1798904575.521}');
+INSERT INTO public.events VALUES ('acme', 4, 1798904575.548, 2, '{"type":"run.started","pins":{"clerk":2},"runId":"01a2d711-763c-7274-92a6-76d57b0ec9d3"}
 {"author":"user","text":"stall"}');
-INSERT INTO public.inbox VALUES ('acme', 4, 1, '{"kind":"message","runId":"01a2d6d0-091d-74b7-8d41-219b76874a7c","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"content":{"role":"user","parts":[{"text":"next"}]},"options":{}}');
-INSERT INTO public.key_holders VALUES ('5198573d-1d71-4d77-8c0d-70ed2cc4d551', 'vm (pid 18856)', '{4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509}', '4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509', '2027-01-02 14:31:33.048+00');
-INSERT INTO public.memories VALUES ('acme', 1, 'finished', '2', 'clerk', 'ann', 2, 1, '{parcel,😀}', '{"content":{"role":"user","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"user","timestamp":1798900287.615}');
-INSERT INTO public.memories VALUES ('acme', 2, 'finished', '3', 'clerk', 'ann', 2, 2, '{parcel,😀}', '{"content":{"role":"model","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"clerk","timestamp":1798900287.627}');
+INSERT INTO public.inbox VALUES ('acme', 4, 1, '{"kind":"message","runId":"01a2d711-7646-7440-a1ad-e91dc48e617b","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"content":{"role":"user","parts":[{"text":"next"}]},"options":{}}');
+INSERT INTO public.key_holders VALUES ('43cd7979-bb80-45de-80e3-9a4d549d2c6b', 'vm (pid 15663)', '{4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509}', '4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509', '2027-01-02 15:43:01.416+00');
+INSERT INTO public.memories VALUES ('acme', 1, 'finished', '2', 'clerk', 'ann', 2, 1, '{parcel,😀}', '{"content":{"role":"user","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"user","timestamp":1798904575.451}');
+INSERT INTO public.memories VALUES ('acme', 2, 'finished', '3', 'clerk', 'ann', 2, 2, '{parcel,😀}', '{"content":{"role":"model","parts":[{"text":"a parcel \u0000 \ud800 😀"}]},"author":"clerk","timestamp":1798904575.462}');
 INSERT INTO public.passages VALUES ('acme', 1, 1, 'manual', 'page', '{parcel,return}', '{"documentId":"page","title":"Returns","text":"A parcel can be returned."}');
-INSERT INTO public.pauses VALUES ('acme', 'db6984ba-519a-40df-9ad1-1d2e0abcc7ca', 1, 2, '01a2d6d0-08ba-7017-996c-6906c2673546', 'ann', 'staff', '{"pause":{"id":"db6984ba-519a-40df-9ad1-1d2e0abcc7ca","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"session":{"tenant":"acme","id":"waiting","key":"2","appName":"desk","userId":"ann"},"runId":"01a2d6d0-08ba-7017-996c-6906c2673546","pins":{"desk":1,"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk","branch":"clerk","scope":"/clerk"},"call":"4.0"}', true, NULL);
+INSERT INTO public.pauses VALUES ('acme', 'f7211e0a-5236-4670-8f6d-2d83bde5ae03', 1, 2, '01a2d711-7608-7098-9699-139ccb211379', 'ann', 'staff', '{"pause":{"id":"f7211e0a-5236-4670-8f6d-2d83bde5ae03","kind":"approval","by":"staff","branch":"clerk","call":{"id":"one","name":"pay","args":{}}},"session":{"tenant":"acme","id":"waiting","key":"2","appName":"desk","userId":"ann"},"runId":"01a2d711-7608-7098-9699-139ccb211379","pins":{"desk":1,"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk","branch":"clerk","scope":"/clerk"},"call":"4.0"}', true, NULL);
 INSERT INTO public.postings VALUES ('acme', 1, 'parcel', 0, '\x000000010802');
 INSERT INTO public.postings VALUES ('acme', 1, 'return', 0, '\x000000011002');
 INSERT INTO public.postings VALUES ('acme', 2, 'parcel', 0, '\x000000010802000000020802');
 INSERT INTO public.postings VALUES ('acme', 2, '😀', 0, '\x000000010802000000020802');
-INSERT INTO public.runs VALUES ('acme', '01a2d6d0-087d-7033-b4d7-e51f12514f53', 1, 1, NULL, NULL, NULL, 'completed', '2027-01-02 14:31:27.628+00', NULL, NULL, false);
-INSERT INTO public.runs VALUES ('acme', '01a2d6d0-08ba-7017-996c-6906c2673546', 2, 1, NULL, NULL, NULL, 'waiting', '2027-01-02 14:31:27.682+00', 'waiting', NULL, false);
-INSERT INTO public.runs VALUES ('acme', '01a2d6d0-08cd-772c-b80f-d91e1ab6684b', 3, 1, NULL, NULL, NULL, NULL, '2027-01-02 14:31:27.693+00', NULL, NULL, false);
-INSERT INTO public.runs VALUES ('acme', '01a2d6d0-0910-73b8-8832-8dcc17f513df', 4, 1, NULL, NULL, NULL, NULL, '2027-01-02 14:31:27.76+00', NULL, NULL, false);
-INSERT INTO public.runs VALUES ('acme', '01a2d6d0-091d-74b7-8d41-219b76874a7c', 4, NULL, NULL, NULL, NULL, NULL, '2027-01-02 14:31:27.775+00', 'queued', '2027-01-02 14:31:27.775+00', false);
-INSERT INTO public.schedules VALUES ('acme', 'nightly', '265facab-008c-4976-baf0-c85d2953fe53', 'schedule:nightly', '{"agent":"clerk","cron":"0 3 * * *","timezone":"UTC","message":"night","overlap":"skip"}', true, NULL, NULL, NULL, NULL, '2027-01-02 14:31:27.572+00', '2027-01-02 14:31:27.583+00');
-INSERT INTO public.secrets VALUES ('acme', 'token', '', 'v2.4ccf90774cd8.9a_oM98oBfS2k87dOA8vi40AsPJR8JY41Zg3ZhKd8UicIAuKiAY-x5wVtC1Uqr33S9L7q4vO6Ydn3OeWN9ByGVDEKQHqqssYcLi1KIjoO2aa1ywznt4yh01b-7g66Dsn4RxFvg', '2027-01-02 14:31:26.92+00');
+INSERT INTO public.runs VALUES ('acme', '01a2d711-75d9-7684-aba2-355b1e280b1a', 1, 1, NULL, NULL, NULL, 'completed', '2027-01-02 15:42:55.463+00', NULL, NULL, false);
+INSERT INTO public.runs VALUES ('acme', '01a2d711-7608-7098-9699-139ccb211379', 2, 1, NULL, NULL, NULL, 'waiting', '2027-01-02 15:42:55.5+00', 'waiting', NULL, false);
+INSERT INTO public.runs VALUES ('acme', '01a2d711-761c-77ca-87ef-b36049c530bb', 3, 1, NULL, NULL, NULL, NULL, '2027-01-02 15:42:55.516+00', NULL, NULL, false);
+INSERT INTO public.runs VALUES ('acme', '01a2d711-763c-7274-92a6-76d57b0ec9d3', 4, 1, NULL, NULL, NULL, NULL, '2027-01-02 15:42:55.548+00', NULL, NULL, false);
+INSERT INTO public.runs VALUES ('acme', '01a2d711-7646-7440-a1ad-e91dc48e617b', 4, NULL, NULL, NULL, NULL, NULL, '2027-01-02 15:42:55.56+00', 'queued', '2027-01-02 15:42:55.56+00', false);
+INSERT INTO public.schedules VALUES ('acme', 'nightly', 'bfc7d46f-c49a-450c-9390-7f33e066cc30', 'schedule:nightly', '{"agent":"clerk","cron":"0 3 * * *","timezone":"UTC","message":"night","overlap":"skip"}', true, NULL, NULL, NULL, NULL, '2027-01-02 15:42:55.415+00', '2027-01-02 15:42:55.424+00');
+INSERT INTO public.secrets VALUES ('acme', 'token', '', 'v2.4ccf90774cd8.9a_oM98oBfS2k87dOA8vi40AsPJR8JY41Zg3ZhKd8UhMCHf-nkpuY0cnPDjxcxQ5ezzuu7e0uNttMS-E8fP6ogip-DXR1rt4jSlrQYBrgdPCMB8bXesZiIvLTarwrcEL0UhYRg', '2027-01-02 15:42:55+00');
 INSERT INTO public.session_heads VALUES ('acme', 1, 4, NULL, false, NULL, NULL, 0, 0, 0);
-INSERT INTO public.session_heads VALUES ('acme', 2, 6, '01a2d6d0-08ba-7017-996c-6906c2673546', true, NULL, NULL, 0, 0, 0);
-INSERT INTO public.session_heads VALUES ('acme', 3, 4, '01a2d6d0-08cd-772c-b80f-d91e1ab6684b', false, NULL, NULL, 0, 0, 0);
-INSERT INTO public.session_heads VALUES ('acme', 4, 2, '01a2d6d0-0910-73b8-8832-8dcc17f513df', false, '60ae35be0b9e5f4c.4', '2027-01-02 14:31:29.760905+00', 1, 0, 0);
-INSERT INTO public.sessions VALUES ('acme', 'finished', 1, 'clerk', 'ann', '{}', '2027-01-02 14:31:27.605+00', NULL);
-INSERT INTO public.sessions VALUES ('acme', 'waiting', 2, 'desk', 'ann', '{}', '2027-01-02 14:31:27.673+00', NULL);
-INSERT INTO public.sessions VALUES ('acme', 'working', 3, 'clerk', 'ann', '{}', '2027-01-02 14:31:27.691+00', NULL);
-INSERT INTO public.sessions VALUES ('acme', 'busy', 4, 'clerk', 'ann', '{}', '2027-01-02 14:31:27.756+00', NULL);
+INSERT INTO public.session_heads VALUES ('acme', 2, 6, '01a2d711-7608-7098-9699-139ccb211379', true, NULL, NULL, 0, 0, 0);
+INSERT INTO public.session_heads VALUES ('acme', 3, 4, '01a2d711-761c-77ca-87ef-b36049c530bb', false, NULL, NULL, 0, 0, 0);
+INSERT INTO public.session_heads VALUES ('acme', 4, 2, '01a2d711-763c-7274-92a6-76d57b0ec9d3', false, '6af795c24c38ad3c.4', '2027-01-02 15:42:57.549193+00', 1, 0, 0);
+INSERT INTO public.sessions VALUES ('acme', 'finished', 1, 'clerk', 'ann', '{}', '2027-01-02 15:42:55.442+00', NULL);
+INSERT INTO public.sessions VALUES ('acme', 'waiting', 2, 'desk', 'ann', '{}', '2027-01-02 15:42:55.496+00', NULL);
+INSERT INTO public.sessions VALUES ('acme', 'working', 3, 'clerk', 'ann', '{}', '2027-01-02 15:42:55.513+00', NULL);
+INSERT INTO public.sessions VALUES ('acme', 'busy', 4, 'clerk', 'ann', '{}', '2027-01-02 15:42:55.545+00', NULL);
 INSERT INTO public.settings VALUES ('secret_key_fingerprint', '4ccf90774cd8a2e42ce7bf99a535c7276384ffb3bd73eaa7631bd29a2cb0a509');
-INSERT INTO public.settings VALUES ('deployment', 'e32edbfe4050');
+INSERT INTO public.settings VALUES ('deployment', 'e9e98c00cce7');
 INSERT INTO public.skill_files VALUES ('acme', 'packing', 'SKILL.md', '\x2d2d2d0a6e616d653a207061636b696e670a6465736372697074696f6e3a2055736520746170652e0a2d2d2d0a0a5061636b732070617263656c732e0a');
 INSERT INTO public.skills VALUES ('acme', 'packing', 'Use tape.', '95516ea64bde58621204ec099da05d83e2deaebc90b10bcebcb94b269afc2531');
 INSERT INTO public.state VALUES ('acme', '1', 'n', '1');
 INSERT INTO public.state VALUES ('acme', 'app:clerk', 'app:n', '3');
 INSERT INTO public.state VALUES ('acme', 'user:clerk:ann', 'user:n', '2');
-INSERT INTO public.tasks VALUES ('acme', 'f0e5a931-cffd-45ca-b47f-9055efb46fee', 1, 3, 'queued', false, '{"runId":"01a2d6d0-08cd-772c-b80f-d91e1ab6684b","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk"},"call":"3.0","functionCall":{"id":"one","name":"report","args":{}},"state":{"app:n":3,"user:n":2},"changes":[],"seq":4}', NULL, NULL, NULL, 0, true, NULL, '2027-01-02 14:31:29.722221+00', NULL, '2027-01-02 14:31:27.705+00');
-INSERT INTO public.tenants VALUES ('default', '{"providers":["*"],"tools":["*"],"agents":["*"],"egress":[]}', '2027-01-02 14:31:26.253+00', '{}', '{}', '{}', false);
-INSERT INTO public.tenants VALUES ('acme', '{"tools": ["*"], "agents": ["*"], "egress": [], "providers": ["*"]}', '2027-01-02 14:31:26.572+00', '{"tokensPerDay": 1000000}', '{}', '{"userBudget": {"tokensPerDay": 100000}, "corsOrigins": ["https://app.example.com"]}', false);
+INSERT INTO public.tasks VALUES ('acme', '14716057-d775-40d5-822e-bc2a034f4b84', 1, 3, 'queued', false, '{"runId":"01a2d711-761c-77ca-87ef-b36049c530bb","pins":{"clerk":2},"auth":{"userId":"ann","claims":{}},"place":{"author":"clerk"},"call":"3.0","functionCall":{"id":"one","name":"report","args":{}},"state":{"app:n":3,"user:n":2},"changes":[],"seq":4}', NULL, NULL, NULL, 0, true, NULL, '2027-01-02 15:42:57.527963+00', NULL, '2027-01-02 15:42:55.522+00');
+INSERT INTO public.tenants VALUES ('default', '{"providers":["*"],"tools":["*"],"agents":["*"],"egress":[]}', '2027-01-02 15:42:54.529+00', '{}', '{}', '{}', false);
+INSERT INTO public.tenants VALUES ('acme', '{"tools": ["*"], "agents": ["*"], "egress": [], "providers": ["*"]}', '2027-01-02 15:42:54.758+00', '{"tokensPerDay": 1000000}', '{}', '{"userBudget": {"tokensPerDay": 100000}, "corsOrigins": ["https://app.example.com"]}', false);
 INSERT INTO public.usage VALUES ('acme', '', '2027-01-02', 'desk', 'own/m', 1, 10, 5, 0, 0.500000000000, 0);
 INSERT INTO public.usage VALUES ('acme', 'ann', '2027-01-02', 'desk', 'own/m', 1, 10, 5, 0, 0.500000000000, 0);
 INSERT INTO public.usage VALUES ('acme', '', '2027-01-02', 'clerk', 'own/m', 2, 20, 10, 0, 1.000000000000, 0);
 INSERT INTO public.usage VALUES ('acme', 'ann', '2027-01-02', 'clerk', 'own/m', 2, 20, 10, 0, 1.000000000000, 0);
-INSERT INTO public.usage_reports VALUES ('e50c94f9-b93e-4f7f-8ad6-d56583379d25', 2, '2027-01-02 14:31:27.908113+00');
-INSERT INTO public.webhooks VALUES ('acme', 'told', '5583828d-934e-4e8c-9b8b-1220d1453f15', 'https://example.com', 'v2.4ccf90774cd8.ljK3iUVsHJK2SfMjo-_FVdVNzMCqPUVBZvP0xNMEYH0t1B-GFiEr6X98kXPVFqZ-lfVkVRp1RcDRU3XGhseY4SXe6e7JoiwgmLqH9Yu9nx8f4Jns4lg2olna3dsd3KRGqUGtboPuC8AQr7gl', '{run.finished}', '{nobody}', false, 'v2.4ccf90774cd8.N7KBQtHFtdWXN3Q61hXUJi2zdd64RwCvKSnYfhirtzdB-Zwl1mw95VJ-8eJXWNS1noFJpLsRhPam3kKlbuNcFblInMZbvUonwpDoTQFemSu6Nq4vt77Dqta9C9UsKsNlJuuO6Mt61fYq3LGDcLTR2gGxspTb8_9s2Krc33-Dmjd8OJmm0J6mQa_ymQ1LLgC041vgmbS2fbe6JSTmSRu5Hj24zOnQqidjEgMXWT3qamV7NMYZo5Lcf5YT', 0, '2027-01-02 14:31:27.595+00', '2027-01-02 14:31:27.595+00');
+INSERT INTO public.usage_reports VALUES ('1134d7e4-2e19-403e-bb0d-32bc7391c5b0', 2, '2027-01-02 15:42:55.634983+00');
+INSERT INTO public.webhooks VALUES ('acme', 'told', '457f8f13-b1a5-43e2-8dca-b30e0ef89b87', 'https://example.com', 'v2.4ccf90774cd8.ljK3iUVsHJK2SfMjo-_FVdVNzMCqPUVBZvP0xNMEYH0In0T2Z8UGl6T6-tU3B1gwHy2Vb5K2Z9d4ZNN4sPXW6w_iWrebuRKYJJ_n8KJW6vJ4hCm6-HuO4fCgGea-loskJOyt3VYiJslNob9O', '{run.finished}', '{nobody}', false, 'v2.4ccf90774cd8.N7KBQtHFtdWXN3Q61hXUJi2zdd64RwCvKSnYfhirtzfb_Qm6BPpeU4KI7UKdH7F0UBFLDDxQpJoLIMygP5_9JAx_hYJZz7fRyypEVAdWYBZpdg5ZP65EWtHxhS7gsr1_tiOalahtlEYg5SjNpwqqQJ7QGEUWFFpSEFOtdVmSznPd2-rpUMYzB6N8FJGjMCJM-Y1Uegpm-S6NeIKDkz57TbeQwsYljM5V0oB1_VaOMtwSn_FgAwdQRZpg', 0, '2027-01-02 15:42:55.433+00', '2027-01-02 15:42:55.433+00');
 SELECT pg_catalog.setval('public.audit_entries_id_seq', 13, true);
 SELECT pg_catalog.setval('public.corpora_key_seq', 2, true);
 SELECT pg_catalog.setval('public.loose_blobs_id_seq', 1, true);

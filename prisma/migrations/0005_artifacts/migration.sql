@@ -18,6 +18,9 @@ CREATE TABLE artifact_blobs (
   PRIMARY KEY (tenant, id)
 );
 
+-- A download reads a megabyte at a time, and a compressed value would be unpacked from its start for each.
+ALTER TABLE artifact_blobs ALTER data SET STORAGE EXTERNAL;
+
 CREATE TABLE loose_blobs (
   tenant text COLLATE "C" NOT NULL,
   id bigserial,
