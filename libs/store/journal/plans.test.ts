@@ -2,6 +2,7 @@ import { expect, test } from '@jest/globals';
 import { createDatabase } from '../../../test/support/services.ts';
 import { Database } from '../database.ts';
 import { Inbox } from '../inbox.ts';
+import { SessionStore } from '../sessions/sessions.ts';
 import { TaskStore } from '../tasks.ts';
 import { Journal } from './journal.ts';
 import { Rows } from './rows.ts';
@@ -21,13 +22,15 @@ const GROW = `
   SELECT 't', i, i, 'queued', false, '{}', now() + interval '1 hour' FROM n;
   SELECT setval('sessions_key_seq', ${2 * ROWS})`;
 
-/** Every operation of the journal, and every kind of row that an append implies. */
+/** Every operation of the journal, the look-ups around it, and every kind of row that an append implies. */
 async function work(db, id) {
   const [journal, tasks] = [new Journal(db, 60), new TaskStore(db, 't')];
   const session = await journal.create('t', { id, appName: 'app', userId: 'ann' }, { key: 1 });
   const [runId, token, done, stopped, cancelled] = ['run', 'token', 'a', 'b', 'c'].map((name) => `${name}-${id}`);
   const event = { type: 'state', author: 'user', runId, time: 0 };
   await journal.start(session, token, [event], { idempotencyKey: 'once', requestHash: '' });
+  const sessions = new SessionStore(db, 't');
+  expect([await sessions.find(id), await sessions.findRun(runId)]).toMatchObject([{ session }, { session, runId }]);
   const append = (fields) =>
     journal.append(session, () => ({ append: { token, seq: 1, ...fields }, rows: new Rows(session) }));
   const effects = {

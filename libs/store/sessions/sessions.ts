@@ -24,7 +24,8 @@ type Row = Session & { seq: number; activeRun: string | null; createdAt: number 
 const ROWS_AT_ONCE = 16;
 const COLUMNS = `s.tenant, s.id, s.key, s.app_name AS "appName", s.user_id AS "userId",
   h.seq, h.run_id AS "activeRun", extract(epoch FROM s.created_at)::float8 AS "createdAt"`;
-const SESSIONS = 'sessions s JOIN session_heads h ON h.tenant = s.tenant AND h.session_key = s.key';
+/** OFFSET 0 fixes the order of look-ups. A join planned while the tables were small could read all of a tenant's rows. */
+const SESSIONS = `sessions s, LATERAL (SELECT * FROM session_heads WHERE tenant = s.tenant AND session_key = s.key OFFSET 0) h`;
 
 export class SessionStore {
   constructor(
@@ -41,11 +42,9 @@ export class SessionStore {
 
   async findRun(id: string): Promise<FoundRun | undefined> {
     const text = `
-      SELECT ${COLUMNS}, r.id AS "runId", r.first_seq AS "firstSeq"
-      FROM runs asked
-      JOIN runs r ON r.tenant = asked.tenant AND r.id = coalesce(asked.joined, asked.id)
-      JOIN (${SESSIONS}) ON s.tenant = r.tenant AND s.key = r.session_key
-      WHERE asked.tenant = $1 AND asked.id = $2`;
+      SELECT found.*, r.id AS "runId", r.first_seq AS "firstSeq"
+      FROM runs r, LATERAL (SELECT ${COLUMNS} FROM ${SESSIONS} WHERE s.tenant = r.tenant AND s.key = r.session_key OFFSET 0) found
+      WHERE r.tenant = $1 AND r.id = (SELECT coalesce(joined, id) FROM runs WHERE tenant = $1 AND id = $2)`;
     const [row] = await this.db.query<Row & { runId: string; firstSeq: number | null }>({ name: 'find_run', text }, [
       this.tenant,
       id,
