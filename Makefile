@@ -4,7 +4,7 @@ INSTALLED := node_modules/.package-lock.json
 GENERATED := libs/store/generated/client.ts
 CONSOLE := dist/console/index.html
 # Each test file loads its modules anew, so optimising them costs more than it saves.
-JEST := $(RUN) node --max-opt=2 --single-threaded-gc --experimental-vm-modules --disable-warning=ExperimentalWarning node_modules/jest/bin/jest.js
+JEST := $(RUN) node --max-opt=2 --experimental-vm-modules --disable-warning=ExperimentalWarning node_modules/jest/bin/jest.js
 TSC := $(RUN) node node_modules/typescript7/bin/tsc
 CHECKS := check-format check-lint check-types check-imports check-unused check-docs
 

@@ -16,11 +16,13 @@ export async function startCuttingProxy(target: string) {
       const name = /^[A-Z]+ (\/plan-\d+)/.exec(text)?.[1];
       if (name) {
         const named = plans.get(name)!;
-        plan = named.isArmed && named.request.test(text) ? Object.assign(named, { isArmed: false }) : undefined;
+        plan = named.isArmed && named.request.test(text) ? named : undefined;
       }
       upstream.write(name ? text.replace(name, '') : text, 'latin1');
     });
     upstream.on('data', (data: Buffer) => {
+      // Only now, since a request on a connection that was just closing gets no reply and is sent again.
+      if (plan) plan.isArmed = false;
       if (!plan || (plan.bytes -= data.length) >= 0) return void client.write(data);
       plan.wasCut = true;
       upstream.destroy();

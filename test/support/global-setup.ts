@@ -17,5 +17,5 @@ export default async function setUp(): Promise<void> {
   globalThis.sharedPostgres = await startPostgres({ fsync: 'off', full_page_writes: 'off', autovacuum: 'off' });
   process.env.KEELSON_TEST_POSTGRES = globalThis.sharedPostgres.url;
   // A test's server lives for seconds, in which V8's background work costs more than it saves.
-  process.env.KEELSON_TEST_NODE_FLAGS = '--max-opt=2 --liftoff-only --single-threaded-gc';
+  process.env.KEELSON_TEST_NODE_FLAGS = '--max-opt=2 --liftoff-only';
 }
